@@ -1,0 +1,277 @@
+//! Adds up a frame's bytes by path.
+//!
+//! The tree outlives a frame, since the next one has mostly the same paths. Only its speed depends
+//! on earlier frames, never its result.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use wide::u8x32;
+
+use super::duplicates::{self, duplicate_bytes};
+use super::{FrameRecord, Vocabulary};
+use crate::json::{Place, Scale};
+
+const MAX_STEPS: u8 = 16;
+const MAX_PATHS: usize = 1024;
+const MAX_TOP_PATHS: usize = 5;
+const TOP_PATH_PERCENT: u64 = 5;
+/// A tree that has grown past this starts afresh with the next frame.
+const KEPT_NODES: usize = 4096;
+
+/// Set in a place that lies somewhere below its node, past one of the limits.
+const FOLDED: u32 = 1 << 31;
+/// No link leads to the root, so its number stands for "none".
+const NONE: u32 = Place::ROOT.0;
+const LANES: usize = 32;
+
+/// The part of a path that the walk touches for every leaf.
+#[derive(Default)]
+struct Node {
+    /// `"key":` as it is most often written.
+    opening: u8x32,
+    /// Longer than any match, for a node that cannot be expected.
+    opening_len: u8,
+    steps: u8,
+    /// Whether the path stays open to new bytes once the frame has used all its paths.
+    open: bool,
+    parent: u32,
+    /// The members that last came first in this object, and after this member.
+    first_member: u32,
+    next_member: u32,
+    unknown_member: u32,
+    element: u32,
+    bytes: u64,
+    leaves: u64,
+}
+
+#[derive(Default)]
+struct Label {
+    path: String,
+    members: HashMap<Box<[u8]>, u32>,
+}
+
+pub(super) struct PathTree {
+    vocabulary: Arc<Vocabulary>,
+    nodes: Vec<Node>,
+    labels: Vec<Label>,
+    /// The nodes that have leaves in this frame, in the order of their first.
+    used: Vec<u32>,
+    weighed_to: usize,
+    long_strings: Vec<Range<usize>>,
+}
+
+impl PathTree {
+    pub(super) fn new(vocabulary: Arc<Vocabulary>) -> Self {
+        Self {
+            vocabulary,
+            nodes: vec![Node { opening_len: u8::MAX, ..Node::default() }],
+            labels: vec![Label::default()],
+            used: Vec::new(),
+            weighed_to: 0,
+            long_strings: Vec::new(),
+        }
+    }
+
+    /// Puts all that follows the last leaf, in a frame of `len` bytes, on the path left open.
+    pub(super) fn weigh_unseen(&mut self, place: Place, len: u64) {
+        let index = place.0 & !FOLDED;
+        if self.nodes[index as usize].leaves == 0 {
+            self.leaf(place, self.weighed_to);
+        }
+        self.nodes[index as usize].bytes += len - self.weighed_to as u64;
+    }
+
+    /// Writes where the bytes of `frame`, which was just walked, are.
+    pub(super) fn describe(&mut self, frame: &[u8], record: &mut FrameRecord) {
+        record.duplicate_bytes =
+            Some(duplicate_bytes(frame, &mut self.long_strings)).filter(|&bytes| bytes > 0);
+
+        let bytes = |index: u32| self.nodes[index as usize].bytes;
+        let path = |index: u32| self.labels[index as usize].path.as_str();
+        let paths = self.used.iter().copied().filter(|&index| index != Place::ROOT.0);
+        let Some(largest) = paths.clone().min_by_key(|&index| Reverse(bytes(index))) else {
+            return;
+        };
+        record.largest_path = Some(path(largest).to_owned());
+        record.largest_path_bytes = Some(bytes(largest));
+        record.largest_path_count = Some(self.nodes[largest as usize].leaves);
+
+        let mut top = [NONE; (100 / TOP_PATH_PERCENT) as usize];
+        let heavy = paths.filter(|&index| bytes(index) * 100 >= record.bytes * TOP_PATH_PERCENT);
+        let count = top.iter_mut().zip(heavy).map(|(slot, index)| *slot = index).count();
+        if count > 1 {
+            top[..count].sort_by_key(|&index| Reverse(bytes(index)));
+            let mut list = String::with_capacity(192);
+            for &index in &top[..count.min(MAX_TOP_PATHS)] {
+                list.push_str(path(index));
+                list.push('=');
+                list.push_str(itoa::Buffer::new().format(bytes(index)));
+                list.push(' ');
+            }
+            list.pop();
+            record.top_paths = Some(list);
+        }
+    }
+
+    pub(super) fn reset(&mut self) {
+        if self.nodes.len() > KEPT_NODES || self.is_full() {
+            *self = Self::new(Arc::clone(&self.vocabulary));
+        }
+        for index in self.used.drain(..) {
+            let node = &mut self.nodes[index as usize];
+            (node.bytes, node.leaves) = (0, 0);
+        }
+        self.weighed_to = 0;
+        self.long_strings.clear();
+    }
+
+    #[inline(always)]
+    fn is_full(&self) -> bool {
+        self.used.len() >= MAX_PATHS
+    }
+
+    #[cold]
+    fn first_leaf(&mut self, index: u32) {
+        self.used.push(index);
+        if self.used.len() == MAX_PATHS {
+            for &(mut index) in &self.used {
+                while !std::mem::replace(&mut self.nodes[index as usize].open, true) {
+                    index = self.nodes[index as usize].parent;
+                }
+            }
+        }
+    }
+
+    /// Whether a step from `parent` to `child`, which may be [`NONE`], would pass the path limit.
+    /// The root has no name to take the bytes, so it always admits a step.
+    #[inline(always)]
+    fn is_refused(&self, parent: Place, child: u32) -> bool {
+        self.is_full()
+            && parent != Place::ROOT
+            && (child == NONE || !self.nodes[child as usize].open)
+    }
+
+    #[cold]
+    fn grow(&mut self, parent: Place, step: Step<'_>) -> u32 {
+        let (parent_index, child) = (parent.0 as usize, self.nodes.len() as u32);
+        let steps = self.nodes[parent_index].steps + 1;
+        let mut node = Node { opening_len: u8::MAX, steps, parent: parent.0, ..Node::default() };
+        let above = &self.labels[parent_index].path;
+        let dot = if above.is_empty() { "" } else { "." };
+        let path = match step {
+            Step::Element => {
+                self.nodes[parent_index].element = child;
+                format!("{above}[]")
+            }
+            Step::UnknownKey => {
+                self.nodes[parent_index].unknown_member = child;
+                format!("{above}{dot}*")
+            }
+            Step::Key(key) => {
+                let opening = [b"\"", key, b"\":"].concat();
+                if let Some(start) = node.opening.as_mut_array().get_mut(..opening.len()) {
+                    start.copy_from_slice(&opening);
+                    node.opening_len = opening.len() as u8;
+                }
+                let path = format!("{above}{dot}{}", String::from_utf8_lossy(key));
+                self.labels[parent_index].members.insert(key.into(), child);
+                path
+            }
+        };
+        self.nodes.push(node);
+        self.labels.push(Label { path, members: HashMap::default() });
+        child
+    }
+
+    /// Takes a step whose node is `child`, or [`NONE`] if the tree has none yet.
+    #[inline(always)]
+    fn descend(&mut self, parent: Place, child: u32, step: Step<'_>) -> Place {
+        if self.is_refused(parent, child) {
+            Place(parent.0 | FOLDED)
+        } else if child == NONE {
+            Place(self.grow(parent, step))
+        } else {
+            Place(child)
+        }
+    }
+}
+
+enum Step<'k> {
+    Key(&'k [u8]),
+    UnknownKey,
+    Element,
+}
+
+impl Scale for PathTree {
+    const WEIGHS: bool = true;
+
+    /// Objects at one path mostly repeat their keys in order, so one comparison replaces scanning
+    /// the key and looking it up.
+    #[inline(always)]
+    fn expected(&self, object: Place, previous: Place, wire: &[u8]) -> Option<(Place, usize)> {
+        // A folded place is out of range.
+        let before = self.nodes.get(previous.0 as usize)?;
+        let index = if previous == object { before.first_member } else { before.next_member };
+        let node = &self.nodes[index as usize];
+        let equal =
+            u8x32::from_array(*wire.first_chunk::<LANES>()?).simd_eq(node.opening).to_bitmask();
+        (equal.trailing_ones() >= u32::from(node.opening_len) && !self.is_full())
+            .then_some((Place(index), usize::from(node.opening_len)))
+    }
+
+    fn member(&mut self, object: Place, previous: Place, key: &[u8]) -> Place {
+        if !self.resolves_below(object) {
+            return Place(object.0 | FOLDED);
+        }
+        let (child, step) = match self.labels[object.0 as usize].members.get(key) {
+            Some(&child) => (child, Step::Key(key)),
+            None if self.vocabulary.contains(key) => (NONE, Step::Key(key)),
+            None => (self.nodes[object.0 as usize].unknown_member, Step::UnknownKey),
+        };
+        let place = self.descend(object, child, step);
+        if (place.0 | previous.0) & FOLDED == 0 {
+            let before = &mut self.nodes[previous.0 as usize];
+            if previous == object {
+                before.first_member = place.0;
+            } else {
+                before.next_member = place.0;
+            }
+        }
+        place
+    }
+
+    #[inline(always)]
+    fn element(&mut self, array: Place) -> Place {
+        if !self.resolves_below(array) {
+            return Place(array.0 | FOLDED);
+        }
+        self.descend(array, self.nodes[array.0 as usize].element, Step::Element)
+    }
+
+    #[inline(always)]
+    fn resolves_below(&self, place: Place) -> bool {
+        self.nodes.get(place.0 as usize).is_some_and(|node| node.steps < MAX_STEPS)
+    }
+
+    #[inline(always)]
+    fn leaf(&mut self, place: Place, end: usize) {
+        let index = place.0 & !FOLDED;
+        let node = &mut self.nodes[index as usize];
+        node.bytes += (end - self.weighed_to) as u64;
+        node.leaves += 1;
+        self.weighed_to = end;
+        if node.leaves == 1 {
+            self.first_leaf(index);
+        }
+    }
+
+    #[inline(always)]
+    fn string(&mut self, wire: Range<usize>) {
+        if wire.len() >= duplicates::MIN_LEN {
+            self.long_strings.push(wire);
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! A tolerant JSON reader that measures. It knows nothing of JSON-RPC.
+//!
+//! The well-kept parsers either refuse lone surrogates, which Node writes whenever it cuts a string
+//! inside an emoji, or cannot say where on the wire a value lay.
+
+mod cursor;
+mod text;
+mod walker;
+
+pub(crate) use cursor::Cursor;
+pub(crate) use text::Text;
+pub(crate) use walker::{Compact, Place, Scale, Stop, Unweighed, Walker};
+
+/// The bytes after a leading UTF-8 byte order mark, if there is one.
+pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)
+}
