@@ -1,0 +1,101 @@
+//! The format that `run --record` writes and `report` reads.
+//!
+//! Version 1 is JSON lines. Each starts with `"recordingVersion":1`, and holds either the fields
+//! of a frame's record or `lostFrames`, the number of lines that could not be written.
+
+use anyhow::bail;
+use serde::Deserialize;
+use tracing_pipe::FrameRecord;
+
+use crate::input::Input;
+
+const VERSION: u64 = 1;
+const LINE_START: &str = r#"{"recordingVersion":1,"#;
+/// Far more than the longest names and paths add up to.
+const MAX_LINE_LEN: usize = 1024 * 1024;
+
+#[cfg(unix)]
+pub(crate) fn write_frame(line: &mut Vec<u8>, record: &FrameRecord) {
+    // The record's opening brace becomes the comma after the version.
+    line.extend_from_slice(&LINE_START.as_bytes()[..LINE_START.len() - 1]);
+    let brace = line.len();
+    serde_json::to_writer(&mut *line, record).expect("a record has only strings and numbers");
+    line[brace] = b',';
+    line.push(b'\n');
+}
+
+#[cfg(unix)]
+pub(crate) fn lost_frames_line(count: u64) -> String {
+    format!("{LINE_START}\"lostFrames\":{count}}}\n")
+}
+
+pub(crate) fn is_recording(start: &[u8]) -> bool {
+    start.starts_with(br#"{"recordingVersion""#)
+}
+
+/// What a recording should hold and does not.
+#[derive(Clone, Copy, Default, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Gaps {
+    pub(crate) lost_frames: u64,
+    pub(crate) damaged_lines: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Head {
+    recording_version: Option<u64>,
+    lost_frames: Option<u64>,
+    threshold_bytes: Option<u64>,
+}
+
+/// Calls `each` with every frame until it returns `false`.
+pub(crate) fn read(
+    input: &mut Input,
+    gaps: &mut Gaps,
+    mut each: impl FnMut(FrameRecord) -> anyhow::Result<bool>,
+) -> anyhow::Result<()> {
+    let name = input.name.clone();
+    let as_capture = "give a raw capture with --inbound or --outbound";
+    let mut is_first = true;
+    input.for_each_line(MAX_LINE_LEN, |number, line| {
+        let mut line = line.unwrap_or(b"too long");
+        let is_first = std::mem::take(&mut is_first);
+        let is_ours = line.starts_with(LINE_START.as_bytes());
+        if is_ours && let Some(record) = parse(line) {
+            return each(record);
+        }
+        // A wrapper that was killed left half a line, and another appended to it.
+        if let Some(start @ 1..) = memchr::memmem::rfind(line, LINE_START.as_bytes()) {
+            gaps.damaged_lines += 1;
+            line = &line[start..];
+        }
+        match parse::<Head>(line) {
+            Some(Head { recording_version: Some(VERSION), lost_frames, .. }) => {
+                match (lost_frames, parse(line)) {
+                    (Some(lost), _) => gaps.lost_frames = gaps.lost_frames.saturating_add(lost),
+                    (None, Some(record)) => return each(record),
+                    (None, None) => gaps.damaged_lines += 1,
+                }
+            }
+            Some(Head { recording_version: Some(version), .. }) => bail!(
+                "line {number} of {name} has recording version {version}, and this build reads \
+                 version {VERSION}; upgrade tracing-pipe"
+            ),
+            Some(Head { threshold_bytes: Some(_), .. }) => bail!(
+                "line {number} of {name} is a logged record, which --log writes for large frames \
+                 only; make a recording with `run --record`"
+            ),
+            Some(_) => bail!("line {number} of {name} is not from a recording; {as_capture}"),
+            None if is_first && !is_ours && !LINE_START.as_bytes().starts_with(line) => {
+                bail!("{name} is not a recording; {as_capture}")
+            }
+            None => gaps.damaged_lines += 1,
+        }
+        Ok(true)
+    })
+}
+
+fn parse<'a, T: Deserialize<'a>>(line: &'a [u8]) -> Option<T> {
+    serde_json::from_str(str::from_utf8(line).ok()?).ok()
+}

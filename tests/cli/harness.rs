@@ -1,0 +1,68 @@
+//! Starting the command, and waiting for things with a deadline.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::support::text;
+
+pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_tracing-pipe");
+
+pub(crate) fn command(arguments: &[&str]) -> Command {
+    let mut command = Command::new(BINARY);
+    command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+/// `run`, in front of a shell script.
+#[cfg(target_os = "linux")]
+pub(crate) fn wrap(options: &[&str], script: &str) -> Command {
+    command(&[&["run"], options, &["--", "sh", "-c", script]].concat())
+}
+
+/// Runs it to its end with this on its stdin, if that is a pipe.
+pub(crate) fn feed(command: &mut Command, input: impl AsRef<[u8]>) -> Output {
+    let mut child = command.spawn().unwrap();
+    let (stdin, input) = (child.stdin.take(), input.as_ref());
+    std::thread::scope(|scope| {
+        scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
+        child.wait_with_output().unwrap()
+    })
+}
+
+pub(crate) fn json_lines(bytes: &[u8]) -> Vec<Value> {
+    text(bytes).lines().map(|line| line.parse().unwrap()).collect()
+}
+
+#[track_caller]
+pub(crate) fn eventually<T>(mut poll: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(value) = poll() {
+            return value;
+        }
+        assert!(start.elapsed() < Duration::from_secs(20), "it did not happen");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+pub(crate) struct Folder(TempDir);
+
+impl Folder {
+    pub(crate) fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub(crate) fn path(&self, name: &str) -> String {
+        PathBuf::from_iter([self.0.path(), name.as_ref()]).to_str().unwrap().to_owned()
+    }
+
+    pub(crate) fn file(&self, name: &str, contents: impl AsRef<[u8]>) -> String {
+        std::fs::write(self.path(name), contents).unwrap();
+        self.path(name)
+    }
+}

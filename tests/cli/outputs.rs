@@ -1,0 +1,124 @@
+//! What `run` writes, and that no output can hold up the pipe.
+
+use std::fs;
+use std::io::{self, BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use crate::harness::{BINARY, Folder, command, feed, json_lines, wrap};
+use crate::support::{LARGE, leaks, request, response, text, update};
+
+#[test]
+fn records_and_a_summary_go_to_stderr_whatever_rust_log_says() {
+    let folder = Folder::new();
+    let script = format!("read request; cat {}", folder.file("reply", response(1, LARGE)));
+    let output = feed(wrap(&[], &script).env("RUST_LOG", "trace"), request(1, "fs/read"));
+    let lines: Vec<_> = text(&output.stderr).lines().collect();
+    assert!(lines[0].contains(r#"requestMethod="fs/read" largestPath="result.content""#));
+    let summary = "tracing-pipe: frames: inbound 1 (293 KiB, largest 293 KiB), \
+                   outbound 1 (27 B, largest 27 B), large 1 (0 suppressed)";
+    assert_eq!(lines[1..], [summary]);
+    assert!(!leaks(lines[0]));
+}
+
+#[test]
+fn the_log_takes_the_records_and_the_recording_takes_every_frame() {
+    let folder = Folder::new();
+    let (log, recording) = (folder.path("log"), folder.path("recording"));
+    let options = ["--threshold", "1KiB", "--log", &log, "--record", &recording];
+    let input = (update(1024) + "\n").repeat(60) + "{}";
+    let output = feed(&mut wrap(&options, "cat >/dev/null"), input);
+    assert_eq!(text(&output.stderr).lines().count(), 1);
+
+    let (log, recording) = (fs::read(log).unwrap(), fs::read(recording).unwrap());
+    assert!(!leaks(text(&log)) && !leaks(text(&recording)));
+    let (log, recording) = (json_lines(&log), json_lines(&recording));
+    assert_eq!((log.len(), recording.len()), (51, 61));
+    assert_eq!(
+        (&log[0]["thresholdBytes"], &log[50]["suppressedCount"]),
+        (&1024.into(), &10.into())
+    );
+    assert!(recording.iter().all(|line| line["recordingVersion"] == 1));
+}
+
+#[test]
+fn a_sigkill_loses_at_most_a_second_of_the_recording() {
+    let folder = Folder::new();
+    let recording = folder.path("recording");
+    let mut child = wrap(&["--record", &recording], "cat").spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(b"{}\n").unwrap();
+    BufReader::new(child.stdout.as_mut().unwrap()).skip_until(b'\n').unwrap();
+    std::thread::sleep(Duration::from_secs(1));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(json_lines(&fs::read(recording).unwrap()).len(), 2);
+}
+
+#[test]
+fn wrappers_share_a_recording_that_ends_in_a_cut_line() {
+    let folder = Folder::new();
+    let recording = folder.file("recording", r#"{"recordingVersion":1,"dire"#);
+    let input = (update(9) + "\n").repeat(2000);
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| feed(&mut wrap(&["--record", &recording], "cat"), &input));
+        }
+    });
+    let report = &json_lines(&feed(&mut command(&["report", "--json", &recording]), "").stdout)[0];
+    let counts =
+        [&report["inbound"]["frames"], &report["outbound"]["frames"], &report["damagedLines"]];
+    assert_eq!(counts, [8000, 8000, 1]);
+}
+
+#[test]
+fn a_full_stderr_does_not_stall_the_pipe_or_the_exit() {
+    let (_never_read, stderr) = io::pipe().unwrap();
+    let size = nix::fcntl::fcntl(&stderr, nix::fcntl::FcntlArg::F_GETPIPE_SZ).unwrap();
+    (&stderr).write_all(&vec![0; size as usize]).unwrap();
+    let input = (update(LARGE) + "\n").repeat(5);
+    let output = feed(wrap(&[], "cat").stderr(stderr), &input);
+    assert!(output.status.success() && output.stdout == input.as_bytes());
+}
+
+#[test]
+fn a_file_that_is_full_or_cannot_be_opened_is_counted_and_fails_nothing() {
+    for (path, cause) in [("/dev/full", "No space left"), ("/no/such/folder/x", "No such file")] {
+        let output =
+            feed(&mut wrap(&["--threshold", "1", "--log", path, "--record", path], "cat"), "{}\n");
+        assert!(output.status.success() && output.stdout == b"{}\n");
+        let loss = format!("lines not written to {path:?}: 2 ({cause}");
+        assert_eq!(text(&output.stderr).matches(&loss).count(), 2, "{}", text(&output.stderr));
+    }
+}
+
+#[test]
+fn a_limit_on_file_size_does_not_kill_the_wrapper() {
+    let folder = Folder::new();
+    let script = format!("ulimit -f 1; exec '{BINARY}' run --record {} -- cat", folder.path("r"));
+    let mut command = Command::new("sh");
+    command
+        .args(["-c", &script])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let output = feed(&mut command, "{}\n".repeat(100));
+    assert!(output.status.success() && output.stdout.len() == 300);
+    assert!(text(&output.stderr).contains("File too large"));
+}
+
+#[test]
+fn a_recording_that_falls_behind_says_how_many_frames_it_lacks() {
+    let folder = Folder::new();
+    let fifo = folder.path("fifo");
+    nix::unistd::mkfifo(fifo.as_str(), nix::sys::stat::Mode::S_IRWXU).unwrap();
+    let mut child = wrap(&["--record", &fifo], "yes 1 | head -n 100000; cat").spawn().unwrap();
+    // Nobody has opened the recording yet, and the pipe flows all the same.
+    let frames = BufReader::new(child.stdout.as_mut().unwrap()).lines().take(100_000).count();
+    let recording = std::thread::spawn(|| fs::read(fifo).unwrap());
+    child.wait().unwrap();
+    let output = feed(&mut command(&["report", "--json", "-"]), recording.join().unwrap());
+    let report = &json_lines(&output.stdout)[0];
+    let [kept, lost] =
+        [&report["inbound"]["frames"], &report["lostFrames"]].map(|n| n.as_u64().unwrap());
+    assert!(lost > 0 && kept + lost == frames as u64, "{kept} {lost}");
+}
