@@ -7,6 +7,8 @@ mod frame;
 mod json;
 mod layer;
 mod limiter;
+#[cfg(feature = "otlp")]
+pub mod otlp;
 mod sync;
 mod tap;
 #[cfg(test)]

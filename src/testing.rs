@@ -1,5 +1,9 @@
 //! What the unit tests share.
 
+#[cfg(feature = "otlp")]
+#[path = "../tests/support/collector.rs"]
+pub(crate) mod collector;
+
 use proptest::test_runner::{Config, RngSeed};
 
 /// Property tests run the same cases every time.

@@ -9,6 +9,8 @@ mod walker;
 
 pub(crate) use cursor::Cursor;
 pub(crate) use text::Text;
+#[cfg(feature = "otlp")]
+pub(crate) use text::unicode_escape;
 pub(crate) use walker::{Compact, Place, Scale, Stop, Unweighed, Walker};
 
 /// The bytes after a leading UTF-8 byte order mark, if there is one.

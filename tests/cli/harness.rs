@@ -12,6 +12,24 @@ use crate::support::text;
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_tracing-pipe");
 
+/// Another service's settings, none of which may have any effect.
+pub(crate) const AMBIENT: [(&str, &str); 11] = [
+    (
+        "OTEL_EXPORTER_OTLP_HEADERS",
+        "authorization=Bearer CANARY,x-other=CANARY,content-encoding=br",
+    ),
+    ("OTEL_EXPORTER_OTLP_ENDPOINT", "not a URL"),
+    ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json"),
+    ("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip"),
+    ("OTEL_EXPORTER_OTLP_METRICS_COMPRESSION", "zstd"),
+    ("OTEL_EXPORTER_OTLP_TIMEOUT", "0"),
+    ("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE", "delta"),
+    ("OTEL_METRIC_EXPORT_INTERVAL", "1"),
+    ("OTEL_RESOURCE_ATTRIBUTES", "owner=CANARY"),
+    ("OTEL_SERVICE_NAME", "CANARY"),
+    ("OTEL_SDK_DISABLED", "true"),
+];
+
 pub(crate) fn command(arguments: &[&str]) -> Command {
     let mut command = Command::new(BINARY);
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -9,11 +9,13 @@ macro_rules! say {
     }};
 }
 
+mod headers;
 mod input;
 mod recording;
 mod report;
 #[cfg(unix)]
 mod run;
+mod ship;
 mod size;
 
 use std::process::ExitCode;
@@ -29,16 +31,19 @@ enum Command {
     #[cfg(unix)]
     Run(run::Options),
     Report(report::Options),
+    Ship(ship::Options),
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    // `report` keeps 1 for a frame that is too large, and `run` for the child.
+    let (outcome, on_error) = match Command::parse() {
         #[cfg(unix)]
-        Command::Run(options) => run::run(options),
-        Command::Report(options) => report::run(&options),
+        Command::Run(options) => (run::run(options), 2),
+        Command::Report(options) => (report::run(&options), 2),
+        Command::Ship(options) => (ship::run(options), 1),
     };
     outcome.unwrap_or_else(|error| {
         say!("{error:#}");
-        ExitCode::from(2)
+        ExitCode::from(on_error)
     })
 }

@@ -5,6 +5,7 @@ mod descriptor;
 mod outputs;
 mod relay;
 mod sink;
+mod telemetry;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -13,6 +14,7 @@ use std::process::ExitCode;
 
 use tracing_pipe::Pipe;
 
+use crate::headers::Headers;
 use crate::size;
 use child::{Child, HeldSignals};
 use outputs::Outputs;
@@ -32,6 +34,11 @@ pub(crate) struct Options {
     /// Append a payload-free line for every frame to FILE, for `report`
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
+    /// Send the histogram and the records to the OTLP/HTTP collector at this base URL
+    #[arg(long = "otlp", value_name = "URL")]
+    endpoint: Option<String>,
+    #[command(flatten)]
+    headers: Headers,
     /// The agent or server, and its arguments
     #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,

@@ -1,4 +1,4 @@
-//! Where the layer's findings go: stderr, the log and the recording.
+//! Where the layer's findings go: stderr, the log, the recording and a collector.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -9,13 +9,14 @@ use std::time::Duration;
 
 use serde::Serialize;
 use tracing::level_filters::LevelFilter;
-use tracing_pipe::{Handle, PipeLayer, Status, Totals};
+use tracing_pipe::{FrameRecord, Handle, PipeLayer, Status, Totals};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::{fmt, prelude::*, registry};
 
 use super::Options;
 use super::descriptor::Destination;
 use super::sink::Sink;
+use super::telemetry::Telemetry;
 use crate::{recording, size};
 
 /// How long the exit waits for an output that is not taking its last lines.
@@ -27,6 +28,7 @@ pub(super) struct Outputs {
     stderr: Arc<Sink>,
     log: Option<FileSink>,
     recording: Option<FileSink>,
+    telemetry: Option<Telemetry>,
 }
 
 #[derive(Clone)]
@@ -51,10 +53,18 @@ impl Outputs {
                 sink.push(|line| recording::write_frame(line, record))
             });
         }
-        if let Some(log) = log.clone() {
-            layer = layer.on_record(move |record| log.push_json(record));
+        let telemetry =
+            options.endpoint.as_ref().map(|url| Telemetry::start(url, &options.headers));
+        let telemetry = telemetry.transpose()?;
+        if let Some(telemetry) = &telemetry {
+            layer = layer.with_meter(&telemetry.meter());
         }
-        let layer = layer.build()?;
+        let (to_log, to_collector) = (log.clone(), telemetry.clone());
+        let on_record = move |record: &FrameRecord| {
+            to_log.iter().for_each(|log| log.push_json(record));
+            to_collector.iter().for_each(|telemetry| telemetry.send("pipe.large_frame", record));
+        };
+        let layer = layer.on_record(on_record).build()?;
         let handle = layer.handle();
 
         let records = if log.is_some() { LevelFilter::OFF } else { LevelFilter::WARN };
@@ -63,14 +73,20 @@ impl Outputs {
             .with_target("tracing_pipe::large_frame", records);
         let text = fmt::layer().with_ansi(false).with_writer(Arc::clone(&stderr));
         registry().with(layer).with(text).with(filter).try_init()?;
-        Ok(Self { handle, stderr, log, recording })
+        Ok(Self { handle, stderr, log, recording, telemetry })
     }
 
     pub(super) fn finish(self) {
-        if let (Some(suppressed), Some(log)) = (self.handle.flush(), &self.log) {
-            log.push_json(&suppressed);
+        if let Some(suppressed) = &self.handle.flush() {
+            self.log.iter().for_each(|log| log.push_json(suppressed));
+            self.telemetry
+                .iter()
+                .for_each(|to| to.send("pipe.large_frames_suppressed", suppressed));
         }
         say(&self.stderr, &summary(&self.handle.status()));
+        for loss in self.telemetry.into_iter().flat_map(Telemetry::finish) {
+            say(&self.stderr, &loss);
+        }
         for FileSink { path, sink } in self.log.iter().chain(&self.recording) {
             if let Some((lines, cause)) = sink.close(FILE_PATIENCE) {
                 say(&self.stderr, &format!("lines not written to {path:?}: {lines} ({cause})"));

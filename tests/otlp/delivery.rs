@@ -1,0 +1,174 @@
+//! What each behaviour of a collector does to the counters.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use opentelemetry_proto::tonic::collector::logs::v1::{
+    ExportLogsPartialSuccess, ExportLogsServiceResponse,
+};
+use prost::Message;
+use serde_json::json;
+use tracing_pipe::otlp::{ChannelBuilder, Collector, Diagnostic, Failure, Refused};
+
+use crate::collector::{Down, Reply, Server};
+use crate::harness::{AMPLE, event, open, to};
+use crate::support::leaks;
+
+const BRIEF: Duration = Duration::from_millis(200);
+
+/// Sends three records, to which the collector replies so, and then one that it takes. Gives the
+/// attempts made for the three, the counter that they ended in, and the diagnostics.
+fn outcome(reply: impl Fn() -> Reply + Send + Sync + 'static) -> (usize, String, Vec<Diagnostic>) {
+    let server = Server::answering(move |_, request| match request.records().len() {
+        3 => reply(),
+        _ => Reply::status(200),
+    });
+    let (channel, diagnostics) = open(to(&server).with_timeout(Duration::from_secs(1)));
+    (0..3).for_each(|_| channel.emit(event("CANARY")).unwrap());
+    assert!(channel.flush(AMPLE));
+    let mut counters = json!(channel.counters());
+    counters.as_object_mut().unwrap().retain(|_, count| count != 0);
+    let (attempts, before) = (server.count(), channel.counters().delivered);
+
+    channel.emit(event(1)).unwrap();
+    assert_eq!(channel.shutdown(AMPLE).delivered, before + 1);
+    let diagnostics: Vec<_> = diagnostics.try_iter().collect();
+    assert!(!leaks(&format!("{diagnostics:?}")));
+    let mut counters: Vec<_> =
+        counters.as_object().unwrap().iter().map(|(k, v)| format!("{v} {k}")).collect();
+    counters.sort();
+    (attempts, counters.join(", "), diagnostics)
+}
+
+fn failed(cause: Failure) -> Vec<Diagnostic> {
+    vec![Diagnostic::Failed { records: 3, cause }]
+}
+
+#[test]
+fn a_status_that_judges_the_request_is_a_rejection_and_is_not_retried() {
+    for status in [400, 401, 413] {
+        let outcome = outcome(move || Reply::Full(status, "", "CANARY".into()));
+        assert_eq!(outcome, (1, "3 rejected".into(), failed(Failure::Status(status))));
+    }
+}
+
+#[test]
+fn a_server_error_fails_after_the_retries_that_it_deserves() {
+    for (status, attempts) in [(500, 1), (503, 4), (429, 4)] {
+        let expected = (attempts, "3 failed".into(), failed(Failure::Status(status)));
+        assert_eq!(outcome(move || Reply::status(status)), expected);
+    }
+}
+
+#[test]
+fn a_redirect_or_a_web_page_is_not_a_delivery() {
+    for status in [302, 307] {
+        let outcome = outcome(move || Reply::Full(status, "Location: /login\r\n", Vec::new()));
+        assert_eq!(outcome, (1, "3 failed".into(), failed(Failure::Status(status))));
+    }
+    let page = outcome(|| Reply::Full(200, "Content-Type: text/html\r\n", "CANARY".into()));
+    assert_eq!(page, (1, "3 failed".into(), failed(Failure::BadReply)));
+}
+
+#[test]
+fn an_attempt_ends_at_its_deadline_however_the_collector_stalls() {
+    assert_eq!(outcome(|| Reply::Trickle), (1, "3 failed".into(), failed(Failure::BadReply)));
+    assert_eq!(outcome(|| Reply::Hang), (4, "3 failed".into(), failed(Failure::TimedOut)));
+}
+
+#[test]
+fn a_partial_success_is_counted_in_either_encoding() {
+    let partial =
+        ExportLogsPartialSuccess { rejected_log_records: 2, error_message: "CANARY".into() };
+    let protobuf = ExportLogsServiceResponse { partial_success: Some(partial) }.encode_to_vec();
+    let json = |count: &str| {
+        format!(r#"{{"partialSuccess":{{"rejectedLogRecords":{count}}}}}"#).into_bytes()
+    };
+    let reply = |body: Vec<u8>| outcome(move || Reply::Full(200, "", body.clone()));
+    for body in [protobuf, json("\"2\""), json("2")] {
+        let told = vec![Diagnostic::PartlyRejected { records: 2 }];
+        assert_eq!(reply(body), (1, "1 delivered, 2 rejected".into(), told));
+    }
+    assert_eq!(reply(json("99")).1, "3 rejected");
+    assert_eq!(reply(br#"{"partialSuccess":{}}"#.into()), (1, "3 delivered".into(), vec![]));
+}
+
+#[test]
+fn a_retry_waits_as_long_as_it_is_told_and_then_delivers() {
+    let server = Server::answering(|index, _| match index {
+        0 => Reply::status(503),
+        1 => Reply::Full(429, "Retry-After: 1\r\n", Vec::new()),
+        _ => Reply::status(200),
+    });
+    let (channel, _) = open(to(&server));
+    channel.emit(event(1)).unwrap();
+    let counters = channel.shutdown(AMPLE);
+    assert_eq!((counters.delivered, counters.lost()), (1, 0));
+    let requests = server.requests();
+    assert!(requests[2].at - requests[1].at >= Duration::from_secs(1));
+}
+
+#[test]
+fn a_slow_request_is_warned_of_once_and_stays_the_only_one_in_flight() {
+    let server = Server::answering(|index, _| {
+        thread::sleep(if index == 0 { 5 * BRIEF } else { Duration::ZERO });
+        Reply::status(200)
+    });
+    let (channel, diagnostics) = open(to(&server).with_watchdog(BRIEF).with_max_request_records(1));
+    (0..2).for_each(|n| channel.emit(event(n)).unwrap());
+    assert_eq!(channel.shutdown(AMPLE).delivered, 2);
+    let requests = server.requests();
+    assert!(requests[1].at - requests[0].at >= 5 * BRIEF);
+    assert!(matches!(diagnostics.try_iter().collect::<Vec<_>>()[..], [Diagnostic::Slow(_)]));
+}
+
+#[test]
+fn shutdown_returns_on_time_says_what_was_left_and_sends_no_more() {
+    let replies: [fn() -> Reply; 2] =
+        [|| Reply::Hang, || Reply::Full(503, "Retry-After: 1\r\n", Vec::new())];
+    for reply in replies {
+        let server = Server::answering(move |_, _| reply());
+        let (channel, diagnostics) =
+            open(to(&server).with_max_request_records(2).with_queue(4, 9999));
+        thread::scope(|scope| {
+            let waiting = scope.spawn(|| (0..7).map(|n| channel.emit_waiting(event(n))).last());
+            while channel.counters().pending < 6 || server.count() == 0 {
+                thread::yield_now();
+            }
+            let start = Instant::now();
+            assert_eq!(channel.shutdown(BRIEF).pending, 0);
+            assert!((BRIEF..10 * BRIEF).contains(&start.elapsed()));
+            assert_eq!(waiting.join().unwrap(), Some(Err(Refused::ShutDown)));
+        });
+        assert!(diagnostics.iter().any(|told| told == Diagnostic::Abandoned { records: 6 }));
+        thread::sleep(6 * BRIEF);
+        assert_eq!(
+            (channel.counters().abandoned, channel.counters().lost(), server.count()),
+            (7, 7, 1)
+        );
+    }
+}
+
+#[test]
+fn a_refused_connection_names_its_cause_and_not_the_url() {
+    let down = Down::new();
+    let url = down.url().replace("//", "//me:CANARY@") + "/CANARY?key=CANARY";
+    let collector = Collector::new(&url).unwrap().with_header("authorization", "CANARY").unwrap();
+    let debug = format!("{collector:?}");
+    let (channel, diagnostics) = open(collector);
+    channel.emit(event("CANARY")).unwrap();
+    assert_eq!(channel.shutdown(AMPLE).failed, 1);
+    let told = format!("{} {debug} {channel:?} {:?}", diagnostics.recv().unwrap(), event("CANARY"));
+    assert!(told.contains("refused") && !leaks(&told), "{told}");
+}
+
+#[test]
+fn a_callback_that_panics_stops_nothing() {
+    let server = Server::answering(|index, _| Reply::status(if index < 2 { 400 } else { 200 }));
+    let collector =
+        to(&server).with_max_request_records(1).on_diagnostic(|_| panic!("in a callback"));
+    let channel = ChannelBuilder::new(collector).session_log().unwrap();
+    (0..3).for_each(|n| channel.emit(event(n)).unwrap());
+    let counters = channel.shutdown(AMPLE);
+    assert_eq!((counters.rejected, counters.delivered), (2, 1));
+}

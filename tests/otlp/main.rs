@@ -1,0 +1,10 @@
+//! The export half, against a real HTTP server on loopback.
+
+mod bounds;
+mod channels;
+#[path = "../support/collector.rs"]
+mod collector;
+mod delivery;
+mod harness;
+#[path = "../support/mod.rs"]
+mod support;
