@@ -65,6 +65,10 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub(crate) fn string<const SIZED: bool>(&mut self) -> (Text<'a>, bool) {
         let body = &self.bytes[self.position + 1..];
+        if let Some(text) = Text::plain(body) {
+            self.position += text.wire().len() + 2;
+            return (text, true);
+        }
         let text = Text::scan::<SIZED>(body);
         let closed = text.wire().len() < body.len();
         self.position += 1 + text.wire().len() + usize::from(closed);
@@ -74,7 +78,7 @@ impl<'a> Cursor<'a> {
 
     /// Steps over a number, `true`, `false` or `null`, or the start of one that the input cuts off.
     /// Numbers are taken as written.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn scalar(&mut self) -> Option<&'a [u8]> {
         let rest = self.rest();
         let word = |word: &[u8]| {

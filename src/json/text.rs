@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use memchr::{memchr, memchr2};
-use wide::u8x16;
+use wide::{u8x16, u8x32};
 
 const BLOCK: usize = 64;
 const EVEN_BITS: u64 = 0x5555_5555_5555_5555;
@@ -17,36 +17,27 @@ pub(crate) struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    /// Reads from just after an opening quote up to the closing one, or to the end of `rest`.
-    ///
-    /// [`Text::decoded_len`] is right only with `SIZED`, which costs a look at each `\u` escape.
+    /// The string whose body starts `rest`, if it is short and has no escapes, as most are.
     #[inline(always)]
-    pub(crate) fn scan<const SIZED: bool>(rest: &'a [u8]) -> Self {
-        // Most strings are short and plain: settle those without a call.
-        let mut at = 0;
-        while at < BLOCK {
-            let Some(lane) = rest[at..].first_chunk::<16>() else {
-                at += rest[at..].iter().take_while(|&&b| b != b'"' && b != b'\\').count();
-                break;
-            };
-            let lane = u8x16::from_array(*lane);
-            let special = (equal(lane, b'"') | equal(lane, b'\\')).to_bitmask();
-            if special != 0 {
-                at += special.trailing_zeros() as usize;
-                break;
+    pub(super) fn plain(rest: &'a [u8]) -> Option<Self> {
+        let len = match rest.first_chunk::<32>() {
+            Some(bytes) => {
+                let bytes = u8x32::from_array(*bytes);
+                let is = |byte| bytes.simd_eq(u8x32::splat(byte));
+                (is(b'"') | is(b'\\')).to_bitmask().trailing_zeros() as usize
             }
-            at += 16;
-        }
-        if rest.get(at) == Some(&b'"') {
-            return Self { wire: &rest[..at], saved: 0 };
-        }
-        Self::scan_blocks::<SIZED>(rest, at)
+            None => rest.iter().position(|&byte| byte == b'"' || byte == b'\\')?,
+        };
+        (rest.get(len) == Some(&b'"')).then(|| Self { wire: &rest[..len], saved: 0 })
     }
 
-    /// Takes 64 bytes a step as bit masks, so that dense escapes cost no more than sparse ones.
+    /// Reads from just after an opening quote up to the closing one, or to the end of `rest`.
+    /// It takes 64 bytes a step as bit masks, so dense escapes cost no more than sparse ones.
+    ///
+    /// [`Text::decoded_len`] is right only with `SIZED`, which costs a look at each `\u` escape.
     #[inline(never)]
-    fn scan_blocks<const SIZED: bool>(rest: &'a [u8], mut at: usize) -> Self {
-        let mut saved = 0;
+    pub(super) fn scan<const SIZED: bool>(rest: &'a [u8]) -> Self {
+        let (mut at, mut saved) = (0, 0);
         let mut first_is_escaped = 0;
         let mut plain_blocks = 0;
         while at < rest.len() {
@@ -101,13 +92,13 @@ impl<'a> Text<'a> {
     }
 
     /// Resolves escapes, with U+FFFD for a lone surrogate. Invalid UTF-8 passes through.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn decode(self) -> Cow<'a, [u8]> {
         self.decode_start(usize::MAX)
     }
 
     /// Decodes at most `wire_len` bytes of the wire form. The last character may come out wrong.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn decode_start(self, wire_len: usize) -> Cow<'a, [u8]> {
         let wire = &self.wire[..self.wire.len().min(wire_len)];
         if self.is_escaped() { Cow::Owned(unescape(wire)) } else { Cow::Borrowed(wire) }
@@ -123,11 +114,6 @@ impl<'a> Text<'a> {
     pub(crate) fn says_the_same(self, other: Self) -> bool {
         self.wire == other.wire || self.decode() == other.decode()
     }
-}
-
-#[inline(always)]
-fn equal(lane: u8x16, byte: u8) -> u8x16 {
-    lane.simd_eq(u8x16::splat(byte))
 }
 
 #[inline(always)]
@@ -147,7 +133,7 @@ fn load(bytes: &[u8]) -> [u8x16; 4] {
 
 #[inline(always)]
 fn mask(lanes: [u8x16; 4], byte: u8) -> u64 {
-    let bits = |lane: usize| u64::from(equal(lanes[lane], byte).to_bitmask()) << (16 * lane);
+    let bits = |lane: usize| u64::from(lanes[lane].simd_eq(u8x16::splat(byte)).to_bitmask()) << (16 * lane);
     bits(0) | bits(1) | bits(2) | bits(3)
 }
 
@@ -206,6 +192,7 @@ pub(crate) fn unicode_escape(wire: &[u8]) -> Option<(Option<char>, usize)> {
     })
 }
 
+#[inline(never)]
 fn unescape(mut wire: &[u8]) -> Vec<u8> {
     let mut decoded = Vec::with_capacity(wire.len());
     while let Some(at) = memchr(b'\\', wire) {
@@ -269,6 +256,7 @@ mod tests {
             prop_assert_eq!(text.wire(), body.as_bytes());
             prop_assert_eq!(text.decoded_len(), expected.len());
             prop_assert_eq!(&*text.decode(), expected.as_bytes());
+            prop_assert!(Text::plain(wire.as_bytes()).is_none_or(|t| t.wire() == expected.as_bytes()));
             prop_assert_eq!(Text::scan::<false>(wire.as_bytes()).wire(), body.as_bytes());
         }
 
