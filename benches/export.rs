@@ -11,7 +11,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use collector::Server;
-use opentelemetry::logs::{LogRecord, Logger, LoggerProvider, Severity};
+use opentelemetry::logs::{AnyValue, LogRecord, Logger, LoggerProvider, Severity};
 use opentelemetry_otlp::{LogExporter, Protocol, WithExportConfig};
 use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::logs::{
@@ -25,13 +25,21 @@ use tracing_pipe::otlp::{BoundedProcessor, ChannelBuilder, Collector, Encoding, 
 const LIMIT: usize = Collector::DEFAULT_MAX_REQUEST_BYTES;
 const AMPLE: Duration = Duration::from_secs(60);
 
+/// What a pipeline does to an event before it is an attribute.
+type Content = fn(&Arc<str>) -> AnyValue;
+
+/// Shares the text, so that the benchmark's own copying is not timed.
+fn shared(event: &Arc<str>) -> AnyValue {
+    AnyValue::String(Arc::clone(event).into())
+}
+
 struct Trial {
     server: Server,
     refusals: Arc<AtomicUsize>,
     encoding: Encoding,
     /// Each is JSON.
-    events: Vec<String>,
-    /// The largest batch size at which the stock processor loses nothing.
+    events: Vec<Arc<str>>,
+    /// The largest batch size at which the stock processor loses none of these events, in this order.
     stock_batch: usize,
 }
 
@@ -61,8 +69,8 @@ impl Trial {
         let fits =
             |&batch: &usize| sizes.windows(batch).all(|run| run.iter().sum::<usize>() <= limit);
         let stock_batch =
-            if limit == usize::MAX { 512 } else { (1..=512).take_while(fits).count() };
-        let refusals = Arc::default();
+            if limit == usize::MAX { 512 } else { Vec::from_iter(1..=512).partition_point(fits) };
+        let (refusals, events) = (Arc::default(), events.into_iter().map(Arc::from).collect());
         Self {
             server: Server::forgetful(limit, Arc::clone(&refusals)),
             refusals,
@@ -73,7 +81,7 @@ impl Trial {
     }
 
     fn work(&self) -> Work {
-        Work::Bytes(self.events.iter().map(String::len).sum())
+        Work::Bytes(self.events.iter().map(|event| event.len()).sum())
     }
 
     fn collector(&self) -> Collector {
@@ -84,7 +92,7 @@ impl Trial {
     fn emit_all(
         &self,
         provider: &SdkLoggerProvider,
-        content: impl Fn(&str) -> String,
+        content: Content,
         queue_bytes: usize,
         delivered: impl Fn() -> usize,
     ) -> Duration {
@@ -103,8 +111,7 @@ impl Trial {
                 record.set_event_name("session-log");
                 record.set_body("session-log".into());
                 record.set_severity_number(Severity::Info);
-                record
-                    .add_attributes([("sessionId", "s1".to_owned()), ("content", content(event))]);
+                record.add_attributes([("sessionId", "s1".into()), ("content", content(event))]);
                 logger.emit(record);
             }
             provider.shutdown_with_timeout(AMPLE).unwrap();
@@ -113,7 +120,7 @@ impl Trial {
         elapsed
     }
 
-    fn stock(&self, content: impl Fn(&str) -> String) -> Duration {
+    fn stock(&self, content: Content) -> Duration {
         let protocol =
             if self.encoding == Encoding::Json { Protocol::HttpJson } else { Protocol::HttpBinary };
         let exporter = LogExporter::builder().with_http().with_protocol(protocol);
@@ -131,7 +138,7 @@ impl Trial {
         let processor = BoundedProcessor::new(self.collector()).unwrap();
         let handle = processor.handle();
         let provider = SdkLoggerProvider::builder().with_log_processor(processor).build();
-        self.emit_all(&provider, str::to_owned, 40_000_000, || handle.counters().delivered as usize)
+        self.emit_all(&provider, shared, 40_000_000, || handle.counters().delivered as usize)
     }
 
     fn session_log(&self, builder: ChannelBuilder) -> Duration {
@@ -148,7 +155,7 @@ impl Trial {
         let channel = self.unredacted().named_events().unwrap();
         time(|| {
             for event in &self.events {
-                let event = Event::named("event").with_attribute("content", event.clone());
+                let event = Event::named("event").with_attribute("content", shared(event));
                 channel.emit_waiting(event.with_attribute("sessionId", "s1")).unwrap();
             }
             assert_eq!(channel.shutdown(AMPLE).delivered, self.events.len() as u64);
@@ -161,28 +168,27 @@ impl Trial {
 
     fn compare_all(&self, name: &str) {
         let stock = format!("stock, {} a batch", self.stock_batch);
-        let row =
-            |interface: &str, ours: &mut dyn FnMut() -> Duration, content: fn(&str) -> String| {
-                let row = format!("{interface}: {name}");
-                compare(
-                    &row,
-                    self.work(),
-                    &mut [("ours", ours), (&stock, &mut || self.stock(content))],
-                );
-            };
-        // These check that each event is JSON, so their peer does too.
-        let checked = |event: &str| {
-            serde_json::from_str::<serde::de::IgnoredAny>(event).unwrap();
-            event.to_owned()
+        let row = |interface: &str, ours: &mut dyn FnMut() -> Duration, content: Content| {
+            let row = format!("{interface}: {name}");
+            compare(
+                &row,
+                self.work(),
+                &mut [("ours", ours), (&stock, &mut || self.stock(content))],
+            );
         };
-        row("processor", &mut || self.processor(), str::to_owned);
-        row("named events", &mut || self.named_events(), str::to_owned);
+        // These check that each event is JSON, so their peer does too.
+        let checked = |event: &Arc<str>| {
+            serde_json::from_str::<serde::de::IgnoredAny>(event).unwrap();
+            event.to_string().into()
+        };
+        row("processor", &mut || self.processor(), shared);
+        row("named events", &mut || self.named_events(), shared);
         row("session log", &mut || self.session_log(self.unredacted()), checked);
     }
 
     /// With the default rules, beside a stock pipeline that parses each event so that it could redact.
     fn compare_redacting(&self, name: &str) {
-        let parsed = |event: &str| event.parse::<Value>().unwrap().to_string();
+        let parsed = |event: &Arc<str>| event.parse::<Value>().unwrap().to_string().into();
         let redacting = || self.session_log(ChannelBuilder::new(self.collector()));
         compare(
             &format!("rules: {name}"),
@@ -247,6 +253,9 @@ fn main() {
             }
         }
     }
+    // Whatever their order, only one record a request is safe among records of up to 2 MB.
+    let any_order = Trial::new(LIMIT, Encoding::Protobuf, mixed(10_000));
+    Trial { stock_batch: 1, ..any_order }.compare_all("protobuf, mixed, limited, any order");
     let ten_times = Trial::new(usize::MAX, Encoding::Protobuf, events(repeat_n(300, 500_000)));
     ten_times.compare_all("protobuf, ten times 300 B");
     for (name, stream) in inputs::streams(16 * MIB) {

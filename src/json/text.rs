@@ -133,7 +133,9 @@ fn load(bytes: &[u8]) -> [u8x16; 4] {
 
 #[inline(always)]
 fn mask(lanes: [u8x16; 4], byte: u8) -> u64 {
-    let bits = |lane: usize| u64::from(lanes[lane].simd_eq(u8x16::splat(byte)).to_bitmask()) << (16 * lane);
+    let bits = |lane: usize| {
+        u64::from(lanes[lane].simd_eq(u8x16::splat(byte)).to_bitmask()) << (16 * lane)
+    };
     bits(0) | bits(1) | bits(2) | bits(3)
 }
 

@@ -4,10 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
+use tracing::Dispatch;
 use tracing::dispatcher::WeakDispatch;
 
+use super::events;
 use super::state::State;
-use super::{current_dispatch, events};
 use crate::frame::Suppressed;
 
 /// A cloneable view of a [`PipeLayer`](crate::PipeLayer).
@@ -28,7 +29,7 @@ impl Handle {
     pub fn flush(&self) -> Option<Suppressed> {
         let suppressed = self.state.take_held_back()?;
         let dispatch = self.state.dispatch.get().and_then(WeakDispatch::upgrade);
-        events::log_flush(&dispatch.unwrap_or_else(current_dispatch), &suppressed);
+        events::log_flush(&dispatch.unwrap_or_else(Dispatch::default), &suppressed);
         Some(suppressed)
     }
 }

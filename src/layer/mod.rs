@@ -22,8 +22,8 @@ use tracing_subscriber::layer::{Context, Layer};
 
 pub use builder::{BuildError, PipeLayerBuilder};
 pub use handle::{Handle, Status, Totals};
+pub(crate) use observe::measure;
 pub use observe::observe;
-pub(crate) use observe::{current_dispatch, measure};
 use state::State;
 
 /// Counts every frame, and logs a record for the large ones.

@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use tracing::dispatcher::get_default;
 use tracing::{Dispatch, Span};
 
 use super::order::Turn;
@@ -14,41 +15,41 @@ use crate::frame::{Direction, Frame, FrameRecord, Links};
 /// use [`Pipe::observe`](crate::Pipe::observe) instead.
 pub fn observe(direction: Direction, line: impl AsRef<[u8]>) {
     if let Some(frame) = Frame::of_line(line.as_ref()) {
-        measure(&current_dispatch(), None, direction, frame, |_| ());
+        measure(None, None, direction, frame, |_| ());
     }
 }
 
-#[inline]
-pub(crate) fn current_dispatch() -> Dispatch {
-    tracing::dispatcher::get_default(Dispatch::clone)
-}
-
+/// Measures a frame for `dispatch`, or else for the current subscriber.
+///
 /// Calls `pair` once: with the frame's links and its record, if it gets one, before that is logged.
 #[inline]
 pub(crate) fn measure(
-    dispatch: &Dispatch,
+    dispatch: Option<&Dispatch>,
     span: Option<&Span>,
     direction: Direction,
     frame: Frame<'_>,
     pair: impl FnOnce(Option<(Links, &mut FrameRecord)>),
 ) {
+    let turn = Turn::take();
+    let announce = |dispatch: &Dispatch| announce(dispatch, direction, frame.bytes, turn.is_some());
+    dispatch.map_or_else(|| get_default(announce), announce);
+    let Some(order) = turn.as_ref().and_then(Turn::order) else { return pair(None) };
+    // Outside `get_default`, within which a callback's own logs would be lost.
+    let dispatch = dispatch.cloned().unwrap_or_else(|| get_default(Dispatch::clone));
+    order.carry_out(&dispatch, span, direction, frame, pair);
+}
+
+/// Without the turn, a callback or the log writer is observing, and an event could recurse.
+#[inline]
+fn announce(dispatch: &Dispatch, direction: Direction, bytes: u64, has_turn: bool) {
     let layer = || dispatch.downcast_ref::<PipeLayer>().map(|layer| &layer.state);
-    let Some(turn) = Turn::take() else {
-        // A callback or the log writer is observing. Another event could recurse or deadlock.
-        layer().inspect(|state| state.count(direction, frame.bytes, false));
-        return pair(None);
-    };
     let announced = catch_unwind(AssertUnwindSafe(|| {
-        if !events::log_frame(dispatch, direction, frame.bytes) {
+        if !(has_turn && events::log_frame(dispatch, direction, bytes)) {
             // A global filter at `info` is the commonest set-up, and it must still measure.
-            layer().inspect(|state| state.count(direction, frame.bytes, true));
+            layer().inspect(|state| state.count(direction, bytes, has_turn));
         }
     }));
     if announced.is_err() {
         layer().inspect(|state| state.count_panic());
-    }
-    match turn.order() {
-        Some(order) => order.carry_out(dispatch, span, direction, frame, pair),
-        None => pair(None),
     }
 }

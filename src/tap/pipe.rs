@@ -9,7 +9,7 @@ use tracing::{Dispatch, Span};
 use super::stream::Stream;
 use super::{TapReader, TapWriter};
 use crate::frame::{Direction, Frame, Links, Pairing, links};
-use crate::layer::{current_dispatch, measure};
+use crate::layer::measure;
 use crate::sync::lock;
 
 /// How many open requests a direction, and how many tool names, a connection remembers.
@@ -52,7 +52,7 @@ impl Pipe {
     pub fn new() -> Self {
         Self {
             span: Span::current(),
-            dispatch: Some(current_dispatch()).filter(|dispatch| !dispatch.is::<NoSubscriber>()),
+            dispatch: Some(Dispatch::default()).filter(|dispatch| !dispatch.is::<NoSubscriber>()),
             pairing: Some(Arc::new(Mutex::new(Pairing::new(PAIRING_CAPACITY)))),
             inspection_cap: Self::DEFAULT_INSPECTION_CAP,
         }
@@ -103,15 +103,7 @@ impl Pipe {
         frame: Frame<'_>,
         links: impl FnOnce(Option<Links>) -> Links,
     ) {
-        let current;
-        let dispatch = match &self.dispatch {
-            Some(dispatch) => dispatch,
-            None => {
-                current = current_dispatch();
-                &current
-            }
-        };
-        measure(dispatch, Some(&self.span), direction, frame, |explained| {
+        measure(self.dispatch.as_ref(), Some(&self.span), direction, frame, |explained| {
             let Some(pairing) = &self.pairing else { return };
             let (found, record) = explained.unzip();
             let links = links(found);

@@ -173,12 +173,13 @@ fn a_frame_that_a_callback_observes_is_counted_and_held_back() {
 
 #[test]
 fn a_tapped_log_writer_does_not_recurse() {
-    let layer = PipeLayer::new();
+    let layer = PipeLayer::builder().with_threshold(1).build().unwrap();
     let handle = layer.handle();
     let tapped = fmt::layer().with_writer(|| Pipe::new().writer(io::sink()));
     let _guard = registry().with(tapped).with(layer).set_default();
-    observe(Direction::Inbound, "{}");
-    assert_eq!((handle.status().inbound.frames, handle.status().outbound.frames), (1, 1));
+    Pipe::new().observe(Direction::Inbound, "{}");
+    let status = handle.status();
+    assert_eq!((status.outbound.frames, status.logged, status.suppressed), (2, 1, 2));
 }
 
 #[test]

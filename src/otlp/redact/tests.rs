@@ -88,6 +88,7 @@ fn well_known_shapes_in_text_and_keys_go() {
     let tail = "a1B2c3D4".repeat(5);
     let prefixed =
         ["sk-", "sk-ant-api03-", "sk_live_", "ghp_", "github_pat_", "xoxb-", "AIza", "hf_"];
+    assert_hides(&json!("§"), "sk-0123456789abcdef");
     let others = [
         format!("AKIA{}", "A1".repeat(8)),
         format!("eyJ{tail}.eyJ{tail}.{tail}"),
@@ -108,6 +109,7 @@ fn counts_ids_prose_and_code_stay_exactly_as_written() {
         "required": ["password", "email"], "hasPassword": true,
         "prose": "Bearer tokens expire. See task-0123456789abcdefghij at https://a.test:8080/a@b",
         "code": "let token = lexer.next();\nfn f(password: &str, secret: Vec<u8>)\nif token == x {}\nToken::Eof",
+        "image": format!("{}/AIza{}", "iVBO".repeat(16), "x".repeat(40)),
         "usage": "max_tokens=100 input_tokens: 5",
     });
     let json = format!("[{kept:#}, 123456789012345678901234567890, 1.50, \"\\u00e9\"]");

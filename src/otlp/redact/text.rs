@@ -8,24 +8,26 @@ use regex::bytes::Regex;
 
 use super::REDACTED;
 use super::edits::Edits;
-use super::names::{holds_a_pairs_value, is_secret, names_a_pair};
+use super::names::{holds_a_pairs_value, is_in_name, is_secret, may_matter, names_a_pair};
 
+/// Every shape but a provider's key has a colon, an equals sign or a space in it or before it.
+const SHORTEST_KEY_LEN: usize = "sk-".len() + 16;
 const MAX_NAME_LEN: usize = 64;
 /// A longer word is not taken for code, which also keeps the search linear.
 const MAX_CODE_LEN: usize = 80;
 
-/// Each alternative captures its secret in one group.
+/// Every alternative starts with fixed text, so that the search can skip ahead with SIMD.
 static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
     let shapes = r#"(?x-u)
-        # A provider's prefix, also after a line break that is still escaped.
-        (?: \b | \\[nrt] ) (
+        (?<key>
             (?: sk- | [sr]k_live_ | [sr]k_test_ | whsec_ | gh[pousr]_ | github_pat_ | glpat-
               | xox[abeprs]- | xapp- | xai- | gsk_ | pplx- | pypi-AgE | ya29\. | GOCSPX- ) [\w-]{16,}
-          | (?: hf_ | npm_ | AIza ) [[:alnum:]]{2} [\w-]{28,}
+          | (?: hf_ | npm_ ) [[:alnum:]]{30} [\w-]*
+          | AIza [\w-]{30,}
           | (?: AKIA | ASIA ) [A-Z0-9]{16} [\w-]*
           | eyJ [\w-]{8,} \. eyJ [\w-]{8,} \. [\w-]*
         )
-      | (?: Bearer | bearer | BEARER ) \x20+ ( [\w.~+/-]{6,} =* )
+      | (?: Bearer | bearer | BEARER ) \x20+ (?<bearer> [\w.~+/-]{6,} =* )
       | :// [^\s:/?"']* : ( [^\s/?"']+ ) @
       | ( -----BEGIN [A-Z0-9\x20]* PRIVATE\x20KEY (?s: .*? ) (?: -----END [A-Z0-9\x20]* ----- | $ ) )
     "#;
@@ -34,6 +36,10 @@ static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The text with its credentials replaced, or `None` if it has none.
 pub(super) fn redact(text: &str) -> Option<String> {
+    // Most strings are keys and single words.
+    if text.len() < SHORTEST_KEY_LEN && !text.bytes().any(|byte| b":= ".contains(&byte)) {
+        return None;
+    }
     let mut edits = Edits::default();
     let mut found = |range: Range<usize>| edits.replace(range, REDACTED);
     by_shape(text.as_bytes(), &mut found);
@@ -48,15 +54,34 @@ fn by_shape(text: &[u8], found: &mut impl FnMut(Range<usize>)) {
         return;
     }
     for captures in SHAPES.captures_iter(text) {
-        // "Bearer tokens" and "bearer authentication" are prose.
-        let is_prose = captures.get(2).is_some_and(|word| {
-            word.len() < 16
-                && word.as_bytes()[1..].iter().all(|&b| b.is_ascii_lowercase() || b == b'.')
-        });
-        if let Some(secret) = captures.iter().skip(1).flatten().next().filter(|_| !is_prose) {
+        let Some(secret) = captures.iter().skip(1).flatten().next() else { continue };
+        let is_harmless = if captures.name("key").is_some() {
+            is_inside_a_word(&text[..secret.start()])
+        } else {
+            captures.name("bearer").is_some() && is_a_plain_word(secret.as_bytes())
+        };
+        if !is_harmless {
             found(secret.range());
         }
     }
+}
+
+/// As `sk-` is in `task-`, and as any prefix is by chance in a megabyte of base64.
+fn is_inside_a_word(before: &[u8]) -> bool {
+    let is_in_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
+    match before {
+        // A line break or a space that is still escaped.
+        [.., b'\\', b'n' | b'r' | b't'] | [.., b'%', _, _] => false,
+        [.., b'+' | b'/'] => {
+            before.iter().rev().take(64).take_while(|b| is_in_base64(b)).count() == 64
+        }
+        _ => before.last().is_some_and(u8::is_ascii_alphanumeric),
+    }
+}
+
+/// As in "Bearer tokens" and "bearer authentication".
+fn is_a_plain_word(word: &[u8]) -> bool {
+    word.len() < 16 && word[1..].iter().all(|&byte| byte.is_ascii_lowercase() || byte == b'.')
 }
 
 /// `NAME=value`, `name: value` and `"name": "value"`, the last also with escaped quotes.
@@ -67,7 +92,7 @@ fn after_assignments(text: &[u8], found: &mut impl FnMut(Range<usize>)) {
         if sign < next || text.get(sign + 1) == Some(&text[sign]) {
             continue;
         }
-        let name = name_before(text, sign);
+        let Some(name) = name_before(text, sign) else { continue };
         let (name, before) = (&text[name.clone()], text[..name.start].last());
         let is_pairs_secret = std::mem::take(&mut pair_is_secret) && holds_a_pairs_value(name);
         let is_secret_here = is_pairs_secret || is_secret(name);
@@ -188,20 +213,17 @@ fn is_header(name: &[u8]) -> bool {
     last_word.eq_ignore_ascii_case(b"authorization") || last_word.eq_ignore_ascii_case(b"cookie")
 }
 
-fn is_in_name(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
-}
-
 fn name_at(text: &[u8], start: usize) -> Range<usize> {
     start..run(&text[..text.len().min(start + MAX_NAME_LEN)], start, is_in_name)
 }
 
-fn name_before(text: &[u8], sign: usize) -> Range<usize> {
+/// `None` if it is plainly of no interest.
+fn name_before(text: &[u8], sign: usize) -> Option<Range<usize>> {
     let back = |end: usize, is_in: fn(u8) -> bool| {
         end - text[..end].iter().rev().take(MAX_NAME_LEN).take_while(|&&byte| is_in(byte)).count()
     };
     let end = back(sign, |byte| matches!(byte, b' ' | b'\t' | b'"' | b'\'' | b'\\' | b']'));
-    back(end, is_in_name)..end
+    may_matter(&text[..end]).then(|| back(end, is_in_name)..end)
 }
 
 /// The end of the run of such bytes that starts at `start`.
