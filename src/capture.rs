@@ -12,7 +12,7 @@ const MAX_LEAD: u64 = 32_768;
 /// How many records may wait behind a response whose request has not been read yet.
 const MAX_WAITING: usize = 8192;
 /// How much is read at a time, which bounds how far either limit is overshot.
-const STEP: usize = 16 * 1024;
+const STEP: usize = 8 * 1024;
 
 /// Gives a record for every frame in the saved streams of one connection, with no subscriber.
 ///

@@ -3,6 +3,8 @@
 #[cfg(feature = "otlp")]
 #[path = "../tests/support/collector.rs"]
 pub(crate) mod collector;
+#[path = "../tests/support/model.rs"]
+pub(crate) mod model;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -3,7 +3,6 @@
 //! The tree outlives a frame, since the next one has mostly the same paths. Only its speed depends
 //! on earlier frames, never its result.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -89,26 +88,29 @@ impl PathTree {
         record.duplicate_bytes =
             Some(duplicate_bytes(frame, &mut self.long_strings)).filter(|&bytes| bytes > 0);
 
-        let bytes = |index: u32| self.nodes[index as usize].bytes;
+        // The heaviest so far, in order. A later path must be heavier to pass an earlier one.
+        let mut top = [(0, NONE); MAX_TOP_PATHS];
+        for &index in self.used.iter().filter(|&&index| index != Place::ROOT.0) {
+            let mut entry = (self.nodes[index as usize].bytes, index);
+            let mut is_placed = false;
+            for slot in &mut top {
+                is_placed |= entry.0 > slot.0;
+                (*slot, entry) = if is_placed { (entry, *slot) } else { (*slot, entry) };
+            }
+        }
+        let [(bytes @ 1.., largest), ..] = top else { return };
         let path = |index: u32| self.labels[index as usize].path.as_str();
-        let paths = self.used.iter().copied().filter(|&index| index != Place::ROOT.0);
-        let Some(largest) = paths.clone().min_by_key(|&index| Reverse(bytes(index))) else {
-            return;
-        };
         record.largest_path = Some(path(largest).to_owned());
-        record.largest_path_bytes = Some(bytes(largest));
+        record.largest_path_bytes = Some(bytes);
         record.largest_path_count = Some(self.nodes[largest as usize].leaves);
 
-        let mut top = [NONE; (100 / TOP_PATH_PERCENT) as usize];
-        let heavy = paths.filter(|&index| bytes(index) * 100 >= record.bytes * TOP_PATH_PERCENT);
-        let count = top.iter_mut().zip(heavy).map(|(slot, index)| *slot = index).count();
-        if count > 1 {
-            top[..count].sort_by_key(|&index| Reverse(bytes(index)));
+        let heavy = top.iter().filter(|(bytes, _)| bytes * 100 >= record.bytes * TOP_PATH_PERCENT);
+        if heavy.clone().count() > 1 {
             let mut list = String::with_capacity(192);
-            for &index in &top[..count.min(MAX_TOP_PATHS)] {
+            for &(bytes, index) in heavy {
                 list.push_str(path(index));
                 list.push('=');
-                list.push_str(itoa::Buffer::new().format(bytes(index)));
+                list.push_str(itoa::Buffer::new().format(bytes));
                 list.push(' ');
             }
             list.pop();

@@ -1,12 +1,10 @@
 //! The frame core as a whole: limits, odd frames, and agreement with serde_json.
 
-use std::cmp::Reverse;
-
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::testing::seeded;
+use crate::testing::{model, seeded};
 
 fn explain_capped(line: &str, cap: usize) -> FrameRecord {
     let frame = Frame { seen: &line.as_bytes()[..cap.min(line.len())], bytes: line.len() as u64 };
@@ -193,92 +191,25 @@ fn values() -> impl Strategy<Value = Value> {
     })
 }
 
-/// Weighs the compact form of a tree. `pending` is the punctuation since the last leaf.
-fn weigh(value: &Value, path: &str, pending: &mut usize, paths: &mut Vec<(String, u64, u64)>) {
-    let dot = if path.is_empty() { "" } else { "." };
-    let children: Vec<_> = match value {
-        Value::Array(items) => items.iter().map(|item| (format!("{path}[]"), 0, item)).collect(),
-        Value::Object(members) => (members.iter())
-            .map(|(key, item)| {
-                let shown = if key.starts_with("CANARY") { "*" } else { key };
-                (format!("{path}{dot}{shown}"), json!(key).to_string().len() + 1, item)
-            })
-            .collect(),
-        _ => Vec::new(),
-    };
-    for (path, key_len, child) in &children {
-        *pending += 1 + key_len;
-        weigh(child, path, pending, paths);
-    }
-    if !children.is_empty() {
-        *pending += 1;
-        return;
-    }
-    let bytes = (std::mem::take(pending) + value.to_string().len()) as u64;
-    match paths.iter_mut().find(|known| known.0 == path) {
-        Some(known) => (known.1, known.2) = (known.1 + bytes, known.2 + 1),
-        None => paths.push((path.to_owned(), bytes, 1)),
-    }
-}
-
-fn text_size(value: &Value) -> usize {
-    match value {
-        Value::String(text) => text.len(),
-        Value::Array(items) => items.iter().map(text_size).sum(),
-        Value::Object(_) => {
-            value["text"].as_str().map_or(0, str::len) + text_size(&value["content"])
-        }
-        _ => 0,
-    }
-}
-
-fn approximate_size(value: &Value) -> usize {
-    let enclosed = |sizes: Vec<usize>| 1 + sizes.len().max(1) + sizes.iter().sum::<usize>();
-    match value {
-        Value::String(text) => text.len() + 2,
-        Value::Array(items) => enclosed(items.iter().map(approximate_size).collect()),
-        Value::Object(members) => enclosed(
-            members.iter().map(|(key, item)| key.len() + 3 + approximate_size(item)).collect(),
-        ),
-        _ => value.to_string().len(),
-    }
-}
-
 proptest! {
     #![proptest_config(seeded(500))]
 
     #[test]
-    fn paths_agree_with_serde_json(values in prop::collection::vec(values(), 1..4)) {
+    fn records_agree_with_serde_json(values in prop::collection::vec(values(), 1..4)) {
         let mut explainer = Explainer::new(Default::default());
         for value in values {
             let line = value.to_string();
             let frame = Frame::of_line(line.as_bytes()).unwrap();
             let (record, found) = explainer.explain(Direction::Inbound, frame, 1);
-            prop_assert_eq!(record.defect, None);
+            model::check_paths(&value, &json!(record));
+            model::check_meaning(&value, &json!(record));
             prop_assert!(found == links(frame));
-
-            let mut paths = Vec::new();
-            weigh(&value, "", &mut 0, &mut paths);
-            paths.retain(|path| !path.0.is_empty());
-            paths.sort_by_key(|path| Reverse(path.1));
-            let expected = paths.first().map(|path| (&*path.0, path.1, path.2));
-            prop_assert_eq!(record.largest_path.is_some().then(|| largest(&record)), expected);
-
-            let heavy = paths.iter().filter(|path| path.1 * 20 >= record.bytes).take(5);
-            let top: Vec<_> = heavy.map(|path| format!("{}={}", path.0, path.1)).collect();
-            prop_assert_eq!(record.top_paths, (top.len() > 1).then(|| top.join(" ")));
         }
     }
 
     #[test]
     fn sizes_agree_with_serde_json_whatever_the_white_space(content in values(), raw in values()) {
         let frame = update(&json!({"content": content, "rawOutput": raw}));
-        let record = explain(&format!("{frame:#}").replace('\n', "\t"));
-        prop_assert_eq!(record.max_content_text_bytes.unwrap_or(0), text_size(&content) as u64);
-        let expected = match raw.as_str() {
-            Some(text) => (Some(text.len() as u64), None),
-            None => (None, Some(approximate_size(&raw) as u64)),
-        };
-        prop_assert_eq!((record.max_raw_output_text_bytes, record.max_raw_output_approx_bytes), expected);
+        model::check_meaning(&frame, &json!(explain(&format!("{frame:#}").replace('\n', "\t"))));
     }
 }

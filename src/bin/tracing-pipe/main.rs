@@ -4,8 +4,8 @@
 /// `eprintln!` that does not panic when stderr is closed.
 macro_rules! say {
     ($($arguments:tt)*) => {{
-        use std::io::Write as _;
-        _ = writeln!(std::io::stderr(), "tracing-pipe: {}", format_args!($($arguments)*));
+        let line = format!("tracing-pipe: {}\n", format_args!($($arguments)*));
+        _ = std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes());
     }};
 }
 
@@ -18,6 +18,7 @@ mod run;
 mod ship;
 mod size;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -46,4 +47,9 @@ fn main() -> ExitCode {
         say!("{error:#}");
         ExitCode::from(on_error)
     })
+}
+
+fn write_json_line(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    out.write_all(b"\n")
 }

@@ -15,13 +15,14 @@ const LINE_START: &str = r#"{"recordingVersion":1,"#;
 const MAX_LINE_LEN: usize = 1024 * 1024;
 
 #[cfg(unix)]
-pub(crate) fn write_frame(line: &mut Vec<u8>, record: &FrameRecord) {
+pub(crate) fn frame_line(record: &FrameRecord) -> Vec<u8> {
+    let mut line = Vec::with_capacity(1000);
     // The record's opening brace becomes the comma after the version.
-    line.extend_from_slice(&LINE_START.as_bytes()[..LINE_START.len() - 1]);
-    let brace = line.len();
-    serde_json::to_writer(&mut *line, record).expect("a record has only strings and numbers");
+    let brace = LINE_START.len() - 1;
+    line.extend_from_slice(&LINE_START.as_bytes()[..brace]);
+    crate::write_json_line(&mut line, record).expect("a record has only strings and numbers");
     line[brace] = b',';
-    line.push(b'\n');
+    line
 }
 
 #[cfg(unix)]

@@ -16,7 +16,7 @@ use tracing_pipe::{Capture, Defect, FrameRecord};
 
 use crate::input::{self, Input};
 use crate::recording::{self, Gaps};
-use crate::size;
+use crate::{size, write_json_line};
 use summary::Tally;
 
 /// Say how large frames are, what carries the bytes, and what would break.
@@ -127,11 +127,6 @@ fn open_capture(path: Option<&Path>, progress: &ProgressBar) -> anyhow::Result<B
         bail!("{} is a recording; give it without --inbound or --outbound", input.name);
     }
     Ok(Box::new(input.reader))
-}
-
-fn write_json_line(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, value)?;
-    out.write_all(b"\n")
 }
 
 /// Standard output, which its reader is free to close.

@@ -49,9 +49,7 @@ impl Outputs {
 
         let mut layer = PipeLayer::builder().with_threshold(options.threshold);
         if let Some(FileSink { sink, .. }) = recording.clone() {
-            layer = layer.on_every_frame(move |record| {
-                sink.push(|line| recording::write_frame(line, record))
-            });
+            layer = layer.on_every_frame(move |record| sink.push(&recording::frame_line(record)));
         }
         let telemetry =
             options.endpoint.as_ref().map(|url| Telemetry::start(url, &options.headers));
@@ -115,10 +113,9 @@ impl FileSink {
     }
 
     fn push_json(&self, value: &impl Serialize) {
-        self.sink.push(|line| {
-            serde_json::to_writer(&mut *line, value).expect("it has only strings and numbers");
-            line.push(b'\n');
-        });
+        let mut line = Vec::new();
+        crate::write_json_line(&mut line, value).expect("it has only strings and numbers");
+        self.sink.push(&line);
     }
 }
 
@@ -136,7 +133,7 @@ fn append_to(path: &Path) -> io::Result<File> {
 }
 
 fn say(stderr: &Sink, message: &str) {
-    stderr.push(|line| line.extend_from_slice(format!("tracing-pipe: {message}\n").as_bytes()));
+    stderr.push(format!("tracing-pipe: {message}\n").as_bytes());
 }
 
 fn summary(status: &Status) -> String {

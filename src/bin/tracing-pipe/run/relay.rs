@@ -13,7 +13,7 @@ use tracing_pipe::Pipe;
 
 use super::descriptor::{AtStop, Destination, Source};
 
-const BUFFER_LEN: usize = 128 * 1024;
+const BUFFER_LEN: usize = 256 * 1024;
 /// How long a reader has to take the last output once we have been told to stop.
 const GRACE: Duration = Duration::from_millis(500);
 
@@ -29,6 +29,11 @@ impl Relay {
     pub(super) fn start(pipe: &Pipe, stdin: OwnedFd, stdout: OwnedFd) -> io::Result<Self> {
         // Ours alone. A grandchild that holds it open must not keep a write waiting.
         fcntl(&stdin, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        // Fewer switches between processes. The pipes work as well if the system refuses.
+        #[cfg(target_os = "linux")]
+        for child in [&stdin, &stdout] {
+            _ = fcntl(child, FcntlArg::F_SETPIPE_SZ(BUFFER_LEN as i32));
+        }
         let (stop, child_lives) = io::pipe()?;
         let spawn = |child: OwnedFd, carry: fn(&Pipe, OwnedFd, &PipeReader) -> io::Result<()>| {
             let (pipe, stop, (running, ended)) = (pipe.clone(), stop.try_clone()?, mpsc::channel());

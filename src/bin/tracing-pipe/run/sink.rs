@@ -47,8 +47,8 @@ impl Sink {
         Ok(sink)
     }
 
-    /// Queues the one line, with its line feed, that `write` appends.
-    pub(super) fn push(&self, write: impl FnOnce(&mut Vec<u8>)) {
+    /// Queues one line, which ends in its line feed.
+    pub(super) fn push(&self, line: &[u8]) {
         let mut state = self.lock();
         let before = state.queued.len();
         state.taken += 1;
@@ -56,7 +56,7 @@ impl Sink {
             state.lost += 1;
             return;
         }
-        write(&mut state.queued);
+        state.queued.extend_from_slice(line);
         if before == 0 || (before..state.queued.len()).contains(&(BATCH_BYTES - 1)) {
             drop(state);
             self.changed.notify_all();
@@ -131,7 +131,7 @@ fn write_counting(out: &mut impl Write, rest: &mut &[u8]) -> io::Result<()> {
 /// For `fmt`, which writes each event as one whole line.
 impl Write for &Sink {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        self.push(|queued| queued.extend_from_slice(line));
+        self.push(line);
         Ok(line.len())
     }
 
