@@ -111,6 +111,19 @@ fn nothing_is_quoted_from_a_line_that_is_not_json() {
 }
 
 #[test]
+fn a_broken_request_is_not_one_however_closely_or_deeply_it_is_read() {
+    for broken in [r#"{"a"1}"#, r#"{"a":1]"#, "[1 2]", "[1,]", "{1:2}", r#"["a":1]"#] {
+        for depth in [0, 20, 100] {
+            let nested = format!("{}{broken}{}", r#"[{"a":"#.repeat(depth), "}]".repeat(depth));
+            let line = format!(r#"{{"id":1,"method":"m","other":{nested}}}"#);
+            assert_eq!(explain(&line).defect, Some(Defect::NotJson));
+            assert!(links(Frame::of_line(line.as_bytes()).unwrap()).is_empty());
+            assert_eq!(explain(&line.replace(broken, "[[0]]")).defect, None);
+        }
+    }
+}
+
+#[test]
 fn invalid_utf8_in_a_name_is_replaced() {
     let frame = Frame::of_line(b"{\"method\":\"a\xFFb\",\"\xC3\":\"\xC3\"}").unwrap();
     let (record, _) = Explainer::new(Default::default()).explain(Direction::Inbound, frame, 1);

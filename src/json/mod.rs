@@ -4,6 +4,7 @@
 //! inside an emoji, or cannot say where on the wire a value lay.
 
 mod cursor;
+mod nesting;
 mod text;
 mod walker;
 

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use super::nesting::Nesting;
 use super::{Cursor, Text};
 
 /// No key that means anything to a caller is longer, even fully escaped.
@@ -116,7 +117,9 @@ impl<'a, 's, S: Scale> Walker<'a, 's, S> {
                     &wire[1..len - 2]
                 }
                 None => {
-                    let Some(key) = walker.key(previous) else { return };
+                    let locate =
+                        |scale: &mut S, object, key: &[u8]| scale.member(object, previous, key);
+                    let Some(key) = walker.key(locate) else { return };
                     decoded = key.decode_start(MAX_KEY_WIRE_LEN);
                     &decoded
                 }
@@ -178,40 +181,45 @@ impl<'a, 's, S: Scale> Walker<'a, 's, S> {
         }
     }
 
-    /// Skips a container of any depth with no recursion and no stack, by counting brackets.
+    /// Skips a container of any depth without recursion. It stops at the same defects as a descent,
+    /// so whether a frame is JSON does not depend on how closely it was read.
     fn skim(&mut self) {
-        let floor = self.depth;
+        let (floor, mut nesting) = (self.depth, Nesting::default());
         loop {
             match self.peek() {
-                Some(b'{' | b'[') => {
+                Some(opening @ (b'{' | b'[')) => {
+                    let is_object = opening == b'{';
                     self.enter();
-                    if S::WEIGHS && (self.cursor.eat(b'}') || self.cursor.eat(b']')) {
-                        self.depth -= 1;
-                        self.leaf();
+                    if !self.cursor.eat(closing(is_object)) {
+                        nesting.push(is_object);
+                        self.skim_key(is_object);
+                        continue;
                     }
-                }
-                Some(b'}' | b']') => {
-                    self.cursor.advance(1);
                     self.depth -= 1;
+                    self.leaf();
                 }
-                Some(b',' | b':') => self.cursor.advance(1),
-                Some(b'"') => {
-                    let start = self.position();
-                    self.text();
-                    let end = self.position();
-                    if !self.cursor.eat(b':') {
-                        self.string_leaf(start..end);
-                    }
+                Some(b'"') => _ = self.string_value(),
+                _ => self.scalar(),
+            }
+            loop {
+                let Some(is_object) = nesting.innermost() else { return };
+                if self.cursor.eat(b',') {
+                    break self.skim_key(is_object);
                 }
-                None => {
+                if !self.cursor.eat(closing(is_object)) {
                     self.depth = floor;
-                    self.fail();
+                    return self.fail();
                 }
-                Some(_) => self.scalar(),
+                nesting.pop();
+                self.depth -= 1;
             }
-            if self.depth == floor {
-                return;
-            }
+        }
+    }
+
+    #[inline(always)]
+    fn skim_key(&mut self, is_object: bool) {
+        if is_object {
+            self.key(|_, place, _| place);
         }
     }
 
@@ -248,14 +256,14 @@ impl<'a, 's, S: Scale> Walker<'a, 's, S> {
         self.deepest = self.deepest.max(self.depth);
     }
 
-    /// Reads `"key":` and moves to the member's place.
+    /// Reads `"key":` and moves to the place that `locate` gives for it.
     #[inline(always)]
-    fn key(&mut self, previous: Place) -> Option<Text<'a>> {
+    fn key(&mut self, locate: impl FnOnce(&mut S, Place, &[u8]) -> Place) -> Option<Text<'a>> {
         if self.peek() == Some(b'"') {
             let (key, closed) = self.quoted();
             if S::WEIGHS {
                 let name = key.decode_start(if closed { MAX_KEY_WIRE_LEN } else { 0 });
-                self.place = self.scale.member(self.place, previous, &name);
+                self.place = locate(self.scale, self.place, &name);
             }
             if self.cursor.eat(b':') {
                 return Some(key);
@@ -271,17 +279,12 @@ impl<'a, 's, S: Scale> Walker<'a, 's, S> {
     #[inline(always)]
     fn string_value(&mut self) -> Text<'a> {
         let start = self.position();
-        let text = self.text();
-        self.string_leaf(start..self.position());
-        text
-    }
-
-    #[inline(always)]
-    fn text(&mut self) -> Text<'a> {
         let (text, closed) = self.quoted();
         if !closed {
             self.fail();
         }
+        self.leaf();
+        self.scale.string(start..self.cursor.position());
         text
     }
 
@@ -299,12 +302,6 @@ impl<'a, 's, S: Scale> Walker<'a, 's, S> {
     }
 
     #[inline(always)]
-    fn string_leaf(&mut self, wire: Range<usize>) {
-        self.scale.leaf(self.place, wire.end);
-        self.scale.string(wire);
-    }
-
-    #[inline(always)]
     fn leaf(&mut self) {
         self.scale.leaf(self.place, self.cursor.position());
     }
@@ -316,4 +313,8 @@ impl<'a, 's, S: Scale> Walker<'a, 's, S> {
         self.stop.get_or_insert(stop);
         self.cursor.advance(unread);
     }
+}
+
+fn closing(is_object: bool) -> u8 {
+    if is_object { b'}' } else { b']' }
 }

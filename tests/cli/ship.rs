@@ -128,7 +128,10 @@ fn with_the_collector_down_it_says_so_and_stops_though_input_goes_on() {
 fn https_works_with_a_trusted_certificate_and_only_then() {
     let certified = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let stranger = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let config = ServerConfig::builder();
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let config = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .unwrap();
     let key = certified.signing_key.serialize_der().try_into().unwrap();
     let config = Arc::new(
         config
