@@ -1,4 +1,35 @@
 //! Find out what makes JSON-RPC frames on a pipe large, without logging their payload.
+//!
+//! Coding agents and tool servers talk newline-delimited JSON-RPC (ACP, MCP) over a child's pipes.
+//! A [`Pipe`] or [`observe`] turns each frame into a `tracing` event. [`PipeLayer`] counts them all
+//! and, for the large ones, logs a [`FrameRecord`] of where the bytes are and who sent them.
+//!
+//! ```
+//! use std::io::stderr;
+//!
+//! use tracing_pipe::{Direction, Pipe, PipeLayer, observe};
+//! use tracing_subscriber::{EnvFilter, fmt, prelude::*, registry};
+//!
+//! let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info".into());
+//! registry().with(filter).with(fmt::layer().with_writer(stderr)).with(PipeLayer::new()).init();
+//!
+//! # let (line, child_stdout, child_stdin) = ("{}", std::io::empty(), std::io::sink());
+//! observe(Direction::Inbound, line); // a whole frame is at hand
+//!
+//! let pipe = Pipe::new(); // or tap one connection's streams
+//! let (stdout, stdin) = (pipe.reader(child_stdout), pipe.writer(child_stdin));
+//! ```
+//!
+//! The [manual] defines the record, and says how the layer behaves under each kind of filter.
+//!
+//! | feature | adds |
+//! |---|---|
+//! | `metrics` (default) | the histogram, on OpenTelemetry's API |
+//! | `bound-instruments` | a faster histogram, on OpenTelemetry's experimental bound instruments |
+//! | `tokio`, `futures-io` | taps for their `AsyncRead` and `AsyncWrite` |
+//! | `otlp` | the module `otlp`: session logs, and a byte-bounded log processor |
+//! | `otlp-json` | OTLP/JSON. It also makes JSON the default of other OTLP exporters in the binary |
+//! | `cli` | the `tracing-pipe` command |
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
@@ -20,3 +51,21 @@ pub use frame::{
 };
 pub use layer::{BuildError, Handle, PipeLayer, PipeLayerBuilder, Status, Totals, observe};
 pub use tap::{Pipe, TapReader, TapWriter};
+
+/// Pages of the manual.
+#[cfg(any(doc, doctest))]
+pub mod manual {
+    #[doc = include_str!("../docs/records.md")]
+    pub mod records {}
+
+    #[doc = include_str!("../docs/filters.md")]
+    pub mod filters {}
+
+    #[doc = include_str!("../docs/session-logs.md")]
+    #[cfg(feature = "otlp")]
+    pub mod session_logs {}
+
+    #[doc = include_str!("../README.md")]
+    #[cfg(all(doctest, feature = "otlp"))]
+    pub mod readme {}
+}
