@@ -1,5 +1,7 @@
 //! The command beside `cat` and serde_json. Set `TRACING_PIPE_CAPTURE` to time a capture of yours.
 
+#[path = "../tests/support/collector.rs"]
+mod collector;
 mod support;
 
 use std::fs::{self, File};
@@ -62,10 +64,12 @@ fn stream_through(child: &mut Child, stream: &str) {
 
 fn run(folder: &Path, streams: &[(&str, String)]) {
     let file = folder.join("output");
+    let server = collector::Server::forgetful(usize::MAX, Default::default());
     let outputs = [
         ("run", String::new()),
         ("run --log", format!("--log {file:?}")),
         ("run --record", format!("--record {file:?}")),
+        ("run --otlp", format!("--otlp {}", server.url())),
     ];
     let line = inputs::small_lines(1);
     for (index, (name, options)) in outputs.iter().enumerate() {

@@ -151,8 +151,8 @@ impl Trial {
         })
     }
 
-    fn named_events(&self) -> Duration {
-        let channel = self.unredacted().named_events().unwrap();
+    fn named_events(&self, builder: ChannelBuilder) -> Duration {
+        let channel = builder.named_events().unwrap();
         time(|| {
             for event in &self.events {
                 let event = Event::named("event").with_attribute("content", shared(event));
@@ -182,7 +182,7 @@ impl Trial {
             event.to_string().into()
         };
         row("processor", &mut || self.processor(), shared);
-        row("named events", &mut || self.named_events(), shared);
+        row("named events", &mut || self.named_events(self.unredacted()), shared);
         row("session log", &mut || self.session_log(self.unredacted()), checked);
     }
 

@@ -142,6 +142,14 @@ fn a_cut_line_costs_only_itself() {
 }
 
 #[test]
+fn a_damaged_first_line_is_counted_like_any_other() {
+    let stored = std::fs::read_to_string(RECORDING_V1).unwrap();
+    for first in ["# a note", r#"{"recordingVersion":null,"thresholdBytes":1}"#] {
+        assert_eq!(data(&["-"], format!("{first}\n{stored}"))["damagedLines"], 1);
+    }
+}
+
+#[test]
 fn text_in_a_tampered_recording_stays_text() {
     let stored = std::fs::read_to_string(RECORDING_V1).unwrap();
     let output = report(&["-"], stored.replace("session/update", r"\u001b[2J\u202e"));

@@ -3,7 +3,7 @@
 //! Version 1 is JSON lines. Each starts with `"recordingVersion":1`, and holds either the fields
 //! of a frame's record or `lostFrames`, the number of lines that could not be written.
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use serde::Deserialize;
 use tracing_pipe::FrameRecord;
 
@@ -58,12 +58,14 @@ pub(crate) fn read(
 ) -> anyhow::Result<()> {
     let name = input.name.clone();
     let as_capture = "give a raw capture with --inbound or --outbound";
-    let mut is_first = true;
+    let (mut has_lines, mut has_ours) = (false, false);
     input.for_each_line(MAX_LINE_LEN, |number, line| {
         let mut line = line.unwrap_or(b"too long");
-        let is_first = std::mem::take(&mut is_first);
-        let is_ours = line.starts_with(LINE_START.as_bytes());
-        if is_ours && let Some(record) = parse(line) {
+        has_lines = true;
+        has_ours |= is_recording(line) || LINE_START.as_bytes().starts_with(line);
+        if line.starts_with(LINE_START.as_bytes())
+            && let Some(record) = parse(line)
+        {
             return each(record);
         }
         // A wrapper that was killed left half a line, and another appended to it.
@@ -73,6 +75,7 @@ pub(crate) fn read(
         }
         match parse::<Head>(line) {
             Some(Head { recording_version: Some(VERSION), lost_frames, .. }) => {
+                has_ours = true;
                 match (lost_frames, parse(line)) {
                     (Some(lost), _) => gaps.lost_frames = gaps.lost_frames.saturating_add(lost),
                     (None, Some(record)) => return each(record),
@@ -83,18 +86,17 @@ pub(crate) fn read(
                 "line {number} of {name} has recording version {version}, and this build reads \
                  version {VERSION}; upgrade tracing-pipe"
             ),
-            Some(Head { threshold_bytes: Some(_), .. }) => bail!(
+            Some(Head { threshold_bytes: Some(_), .. }) if !is_recording(line) => bail!(
                 "line {number} of {name} is a logged record, which --log writes for large frames \
                  only; make a recording with `run --record`"
             ),
-            Some(_) => bail!("line {number} of {name} is not from a recording; {as_capture}"),
-            None if is_first && !is_ours && !LINE_START.as_bytes().starts_with(line) => {
-                bail!("{name} is not a recording; {as_capture}")
-            }
-            None => gaps.damaged_lines += 1,
+            Some(_) if !has_ours => bail!("{name} is not a recording; {as_capture}"),
+            _ => gaps.damaged_lines += 1,
         }
         Ok(true)
-    })
+    })?;
+    ensure!(has_ours || !has_lines, "{name} is not a recording; {as_capture}");
+    Ok(())
 }
 
 fn parse<'a, T: Deserialize<'a>>(line: &'a [u8]) -> Option<T> {
