@@ -189,13 +189,21 @@ impl Trial {
     /// With the default rules, beside a stock pipeline that parses each event so that it could redact.
     fn compare_redacting(&self, name: &str) {
         let parsed = |event: &Arc<str>| event.parse::<Value>().unwrap().to_string().into();
-        let redacting = || self.session_log(ChannelBuilder::new(self.collector()));
+        let redacting = || ChannelBuilder::new(self.collector());
         compare(
             &format!("rules: {name}"),
             self.work(),
             &mut [
-                ("default rules", &mut { redacting }),
+                ("default rules", &mut || self.session_log(redacting())),
                 ("no rules", &mut || self.session_log(self.unredacted())),
+            ],
+        );
+        compare(
+            &format!("rules on attributes: {name}"),
+            self.work(),
+            &mut [
+                ("default rules", &mut || self.named_events(redacting())),
+                ("no rules", &mut || self.named_events(self.unredacted())),
             ],
         );
         let file = tempfile::NamedTempFile::new().unwrap();

@@ -6,6 +6,9 @@ use crate::json::without_bom;
 
 /// A buffer that grew past this is freed when its frame ends.
 const KEPT_CAPACITY: usize = 64 * 1024;
+/// Doubling through these sizes leaves copies that allocators keep. Unused room is not resident.
+const LEAP_FROM: usize = 4 * 1024 * 1024;
+const LEAP_TO: usize = 64 * 1024 * 1024;
 /// Enough to tell a byte order mark from text, whatever the cap.
 const MIN_HELD: usize = 3;
 
@@ -119,7 +122,8 @@ impl Framer {
         let needed = self.held.len() + kept.len();
         if needed > self.held.capacity() {
             // Doubles as `Vec` would, but not past the cap.
-            let capacity = needed.max(2 * self.held.capacity()).min(limit);
+            let leap = if needed > LEAP_FROM { LEAP_TO } else { 0 };
+            let capacity = needed.max(2 * self.held.capacity()).max(leap).min(limit);
             self.held.reserve_exact(capacity - self.held.len());
         }
         self.held.extend_from_slice(kept);

@@ -166,8 +166,8 @@ impl<'a> Message<'a> {
         });
         let update = self.single_update().or_else(|| self.permission_tool_call());
         let tool_call = update.and_then(|update| {
-            let id = update.tool_call_id?.decode();
-            let key = Key::of((self.session_id.map(Text::decode), id));
+            let id = update.tool_call_id?.identity();
+            let key = Key::of((self.session_id.map(Text::identity), id));
             Some(ToolCall { key, name: update.tool_name().map(name) })
         });
         Links { exchange, tool_call }
@@ -182,7 +182,7 @@ fn read_tool_call<'a, S: Scale>(walker: &mut Walker<'a, '_, S>) -> Option<Box<Up
 /// A peer may echo an id in another spelling, so ids are compared by value.
 fn read_id<S: Scale>(walker: &mut Walker<'_, '_, S>) -> Key {
     if walker.peek() == Some(b'"') {
-        return Key::of(("string", walker.string().map(Text::decode)));
+        return Key::of(("string", walker.string().map(Text::identity)));
     }
     let wire = walker.wire();
     let has_fraction = wire.iter().any(|byte| matches!(byte, b'.' | b'e' | b'E'));

@@ -143,7 +143,8 @@ fn summarize<'s, 'a: 's>(samples: impl Iterator<Item = &'s Sample<'a>>, record: 
     let mut largest_raw_output = None;
     for sample in samples {
         if let Some(kind) = sample.kind {
-            let differs = last_kind.replace(kind).is_some_and(|last| !last.says_the_same(kind));
+            let differs =
+                last_kind.replace(kind).is_some_and(|last| last.identity() != kind.identity());
             record.mixed_session_update |= differs;
         }
         let content_text = Some(sample.content_text as u64).filter(|&bytes| bytes > 0);

@@ -110,9 +110,10 @@ impl<'a> Text<'a> {
         self.wire.len() <= word.len() * 6 && *self.decode() == *word.as_bytes()
     }
 
+    /// Bytes to compare it by: decoded, unless it is so long that the copy would matter.
     #[inline]
-    pub(crate) fn says_the_same(self, other: Self) -> bool {
-        self.wire == other.wire || self.decode() == other.decode()
+    pub(crate) fn identity(self) -> Cow<'a, [u8]> {
+        if self.wire.len() <= 4096 { self.decode() } else { Cow::Borrowed(self.wire) }
     }
 }
 

@@ -25,7 +25,11 @@ pub(super) struct Lookahead {
     searched_to: u64,
     line_start: u64,
     frames: VecDeque<Offered>,
+    /// The length and the ends of what the last attempt left unwritten.
+    left: Option<(usize, Ends)>,
 }
+
+type Ends = [[u8; 64]; 2];
 
 struct Offered {
     /// The stream position of its line feed.
@@ -38,11 +42,22 @@ struct Offered {
 
 impl Lookahead {
     pub(super) fn new(pairing: Option<Arc<Mutex<Pairing>>>) -> Self {
-        Self { pairing, offers: 0, searched_to: 0, line_start: 0, frames: VecDeque::new() }
+        Self {
+            pairing,
+            offers: 0,
+            searched_to: 0,
+            line_start: 0,
+            frames: VecDeque::new(),
+            left: None,
+        }
     }
 
     /// Looks at `buffers`, which are about to be written at `position`, where `framer` stands.
     pub(super) fn offer(&mut self, buffers: &[IoSlice<'_>], position: u64, framer: &mut Framer) {
+        // The caller may have given up on the last write, as at a timeout.
+        if self.left.take().is_some_and(|(len, expected)| ends(buffers, 0, len) != expected) {
+            self.withdraw();
+        }
         let Some(pairing) = &self.pairing else { return };
         self.offers += 1;
         // The buffer in which the open line starts, and that buffer's stream position.
@@ -87,6 +102,14 @@ impl Lookahead {
         }
     }
 
+    /// Notes that only the first `written` bytes of the `buffers` just offered went out.
+    pub(super) fn expect_the_rest(&mut self, buffers: &[IoSlice<'_>], written: usize) {
+        let len = buffers.iter().map(|buffer| buffer.len()).sum::<usize>().saturating_sub(written);
+        if len > 0 {
+            self.left = Some((len, ends(buffers, written, len)));
+        }
+    }
+
     /// Gives the links still to be paired for a frame that really passed and ended at `end`.
     /// `found` are its links, if they have been read already.
     #[inline]
@@ -98,7 +121,7 @@ impl Lookahead {
         let Some(offered) = self.frames.front_mut().filter(|offered| offered.end == end) else {
             return read();
         };
-        // Between two attempts the caller is free to change its mind about what to write.
+        // An earlier offer is known only by its ends, and the caller may have changed the rest.
         let is_certain = offered.offer == self.offers && offered.bytes == frame.bytes;
         let expected = std::mem::take(&mut offered.links);
         let actual = (!is_certain).then(read);
@@ -130,4 +153,15 @@ impl Lookahead {
 /// Where a stream position falls in a buffer that starts at `base`, held to the buffer's bounds.
 fn offset(position: u64, base: u64, buffer: &[u8]) -> usize {
     position.saturating_sub(base).min(buffer.len() as u64) as usize
+}
+
+/// The first and the last bytes of the `len` that start at `start`.
+fn ends(buffers: &[IoSlice<'_>], start: usize, len: usize) -> Ends {
+    let mut ends: Ends = [[0; _]; _];
+    let taken = len.min(ends[0].len());
+    for (end, from) in ends.iter_mut().zip([start, start + len - taken]) {
+        let bytes = buffers.iter().flat_map(|buffer| buffer.iter()).skip(from).take(taken);
+        end.iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = *byte);
+    }
+    ends
 }

@@ -26,7 +26,7 @@ pub(super) const PAIRING_CAPACITY: usize = 8192;
 /// use std::process::{Command, Stdio};
 ///
 /// let mut child = Command::new("cat").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-/// let pipe = tracing::info_span!("agent", name = "cat").in_scope(tracing_pipe::Pipe::new);
+/// let pipe = tracing::warn_span!("agent", name = "cat").in_scope(tracing_pipe::Pipe::new);
 /// let mut stdin = pipe.writer(child.stdin.take().unwrap());
 /// let mut stdout = pipe.reader(child.stdout.take().unwrap());
 ///
@@ -90,8 +90,13 @@ impl Pipe {
     /// A line ending is ignored. Pass a request before writing it, or its reply may come first.
     pub fn observe(&self, direction: Direction, line: impl AsRef<[u8]>) {
         if let Some(frame) = Frame::of_line(line.as_ref()) {
-            self.take(direction, frame, |found| found.unwrap_or_else(|| links(frame)));
+            self.take_unexpected(direction, frame);
         }
+    }
+
+    /// Takes a frame that no lookahead has seen.
+    pub(super) fn take_unexpected(&self, direction: Direction, frame: Frame<'_>) {
+        self.take(direction, frame, |found| found.unwrap_or_else(|| links(frame)));
     }
 
     /// Measures and pairs a frame. `links` gets those found by explaining it, if it was explained,

@@ -7,7 +7,7 @@ use std::task::Poll;
 
 use super::Pipe;
 use super::lookahead::Lookahead;
-use crate::frame::{Direction, Framer, links};
+use crate::frame::{Direction, Framer};
 
 pub(super) struct Stream {
     pipe: Pipe,
@@ -43,7 +43,10 @@ impl Stream {
         self.lookahead.offer(buffers, self.position, &mut self.framer);
         let outcome = attempt();
         match outcome.written() {
-            Some(len) => self.pass(buffers, len),
+            Some(len) => {
+                self.pass(buffers, len);
+                self.lookahead.expect_the_rest(buffers, len);
+            }
             None => self.lookahead.withdraw(),
         }
         outcome
@@ -52,9 +55,7 @@ impl Stream {
     /// An unterminated tail is a frame.
     pub(super) fn end(&mut self) {
         self.lookahead.withdraw();
-        self.framer.finish(|frame| {
-            self.pipe.take(self.direction, frame, |found| found.unwrap_or_else(|| links(frame)));
-        });
+        self.framer.finish(|frame| self.pipe.take_unexpected(self.direction, frame));
     }
 
     fn pass(&mut self, buffers: &[impl Deref<Target = [u8]>], mut len: usize) {

@@ -169,7 +169,7 @@ fn a_file_that_is_not_what_it_should_be_gets_a_message_that_names_the_cause() {
         (&["-"], b"\xFF\xFE{\0}\0", "UTF-16"),
         (&["--outbound", "-"], b"\x1F\x8B\x08\0", "gzip"),
         (&["--inbound", "-"], b"{}\r{}\r", "CR alone"),
-        (&["--inbound", "-"], b"CANARY,b\nc,d\n", "none of its lines is JSON"),
+        (&["--inbound", "-"], b"CANARY,b\n{\n42\nc,d\ne\n", "lines are not JSON"),
         (&["--inbound", "-"], &recording, "is a recording"),
         (&["-"], line.as_bytes(), "--inbound"),
         (&["-"], b"[INFO] CANARY\n", "--inbound"),

@@ -223,13 +223,43 @@ fn a_grandchild_that_keeps_writing_does_not_keep_us() {
 }
 
 #[test]
-fn a_signal_ends_the_wait_for_a_client_that_never_reads() {
-    let mut running = Running::script("echo $$; read go; head -c 100000 /dev/zero");
-    let child = running.printed_pid();
-    running.send(b"\n").unwrap();
-    eventually(|| state(child).is_none().then_some(()));
-    kill(running.pid(), Signal::SIGTERM).unwrap();
+fn a_client_that_waits_before_it_reads_gets_the_status_and_then_all_the_output() {
+    let mut running = Running::script("head -c 250000 /dev/zero");
     assert!(running.status().success());
+    assert_eq!(running.stdout.read_to_end(&mut Vec::new()).unwrap(), 250_000);
+}
+
+/// Starts it with a stdout that is a socket, as Node gives, and waits until that is full.
+fn with_a_full_socket(command: &mut Command) -> (Child, UnixStream) {
+    let (mut ours, theirs) = UnixStream::pair().unwrap();
+    nix::sys::socket::setsockopt(&theirs, nix::sys::socket::sockopt::SndBuf, &4096).unwrap();
+    let child = command.stdout(OwnedFd::from(theirs)).spawn().unwrap();
+    command.stdout(Stdio::null());
+    ours.read_exact(&mut [0]).unwrap();
+    thread::sleep(Duration::from_millis(200));
+    (child, ours)
+}
+
+#[test]
+fn a_stop_signal_ends_the_wait_for_a_client_that_never_reads() {
+    for (script, signal) in [("exec yes", Some(15)), ("head -c 60000 /dev/zero", None)] {
+        let (mut child, _unread) = with_a_full_socket(&mut wrap(&[], script));
+        kill(Pid::from_raw(child.id() as i32), Signal::SIGTERM).unwrap();
+        assert_eq!(eventually(|| child.try_wait().unwrap()).signal(), signal);
+        assert!(text(&child.wait_with_output().unwrap().stderr).contains("has not read"));
+    }
+}
+
+#[test]
+fn a_signal_that_does_not_mean_stop_loses_no_output() {
+    let script = format!("trap '' HUP; exec '{BINARY}' run -- head -c 60000 /dev/zero 2>/dev/null");
+    let (mut child, mut stdout) = with_a_full_socket(Command::new("sh").args(["-c", &script]));
+    for signal in [Signal::SIGHUP, Signal::SIGUSR1] {
+        kill(Pid::from_raw(child.id() as i32), signal).unwrap();
+    }
+    thread::sleep(Duration::from_millis(2500));
+    assert_eq!(stdout.read_to_end(&mut Vec::new()).unwrap(), 59_999);
+    assert!(child.wait().unwrap().success());
 }
 
 #[test]
@@ -253,13 +283,13 @@ fn non_blocking_pipes_and_sockets_lose_nothing() {
     }
 }
 
-/// The wrapper's peak memory in MiB once `chunk` has gone through `cat` so many times.
-fn peak_after(options: &[&str], chunk: &[u8], times: usize) -> u64 {
+/// The wrapper's peak memory in MiB once these have gone through `cat`.
+fn peak_after(options: &[&str], chunks: &[&[u8]]) -> u64 {
     let mut running = Running::start(&mut wrap(options, "cat"));
     let mut stdin = running.child.stdin.take().unwrap();
     thread::scope(|scope| {
-        scope.spawn(|| (0..times).for_each(|_| stdin.write_all(chunk).unwrap()));
-        let len = (chunk.len() * times) as u64;
+        scope.spawn(|| chunks.iter().for_each(|chunk| stdin.write_all(chunk).unwrap()));
+        let len = chunks.iter().map(|chunk| chunk.len() as u64).sum();
         assert_eq!(io::copy(&mut running.stdout.by_ref().take(len), &mut io::sink()).unwrap(), len);
     });
     running.peak_mib()
@@ -267,7 +297,11 @@ fn peak_after(options: &[&str], chunk: &[u8], times: usize) -> u64 {
 
 #[test]
 fn a_gibibyte_with_no_newline_takes_under_96_mib_a_direction() {
-    let peak = peak_after(&[], &vec![b'x'; 1 << 20], 1024);
+    let mebibyte = &*vec![b'x'; 1 << 20];
+    // An earlier large frame changes how the allocator grows a buffer, and an id is never copied.
+    let between: &[&[u8]] = &[b"\n{\"id\":\"\\n"];
+    let chunks = [&[mebibyte; 20], between, &[mebibyte; 1024], &[b"\n"]].concat();
+    let peak = peak_after(&[], &chunks);
     assert!((128..160).contains(&peak), "{peak} MiB");
 }
 
@@ -275,6 +309,6 @@ fn a_gibibyte_with_no_newline_takes_under_96_mib_a_direction() {
 fn ordinary_traffic_takes_under_32_mib() {
     let traffic = (update(100) + "\n").repeat(1000) + &update(1_300_000) + "\n";
     let folder = Folder::new();
-    let peak = peak_after(&["--record", &folder.path("r")], traffic.as_bytes(), 20);
+    let peak = peak_after(&["--record", &folder.path("r")], &[traffic.as_bytes(); 20]);
     assert!(peak < 32, "{peak} MiB");
 }

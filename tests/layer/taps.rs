@@ -165,6 +165,30 @@ fn a_reply_that_is_read_before_its_requests_write_returns_still_pairs() {
 }
 
 #[test]
+fn a_write_that_was_given_up_does_not_blind_the_ones_after_it() {
+    struct BlocksOnce<W>(bool, W);
+    impl<W: Write> Write for BlocksOnce<W> {
+        fn write(&mut self, buffer: &[u8]) -> io::Result<usize> {
+            if std::mem::take(&mut self.0) {
+                Err(ErrorKind::WouldBlock.into())
+            } else {
+                self.1.write(buffer)
+            }
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let (seen, pipe) = (Seen::every_frame(), Pipe::new());
+    let peer = Eager(|_: &[u8]| pipe.observe(Direction::Inbound, response(1, 0)));
+    let mut writer = pipe.writer(BlocksOnce(true, peer));
+    writer.write_all(request(1, &"given up".repeat(99)).as_bytes()).unwrap_err();
+    (0..3).for_each(|_| writer.write_all(request(1, "ping").as_bytes()).unwrap());
+    assert_eq!(seen.take_request_methods(), ["ping"; 3]);
+}
+
+#[test]
 fn small_frames_teach_names_to_large_ones_within_one_connection() {
     let seen = Seen::from(PipeLayer::builder());
     let call = r#"{"method":"tools/call","params":{"name":"read"},"id":1}"#;

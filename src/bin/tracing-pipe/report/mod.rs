@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use clap::ArgGroup;
 use indicatif::ProgressBar;
-use tracing_pipe::{Capture, Defect, FrameRecord};
+use tracing_pipe::{Capture, Defect, FrameRecord, MessageKind};
 
 use crate::input::{self, Input};
 use crate::recording::{self, Gaps};
@@ -103,21 +103,38 @@ fn read(
     }
 
     let [inbound, outbound] = captures.map(|path| open_capture(path, &progress));
-    // Stays `Some(false)` for a capture that has lines, none of which is JSON.
-    let mut has_json = [None; 2];
+    let mut evidence = [Evidence::default(); 2];
     for record in Capture::new(inbound?, outbound?) {
         let record = record.context("cannot read a capture")?;
-        *has_json[record.direction as usize].get_or_insert(false) |=
-            record.defect != Some(Defect::NotJson);
+        evidence[record.direction as usize].add(&record);
         if !each(record)? {
             return Ok(gaps);
         }
     }
-    if let Some((Some(path), _)) = captures.iter().zip(has_json).find(|side| side.1 == Some(false))
+    if let Some((Some(path), _)) = captures.iter().zip(evidence).find(|side| side.1.is_other_text())
     {
-        bail!("{path:?} is not newline-delimited JSON: none of its lines is JSON");
+        bail!("{path:?} is not newline-delimited JSON: most of its lines are not JSON");
     }
     Ok(gaps)
+}
+
+/// Tells a capture that has log lines in it from a file that has a line of JSON by chance.
+#[derive(Clone, Copy, Default)]
+struct Evidence {
+    /// Lines that may be JSON, less those that are not.
+    balance: i64,
+    has_message: bool,
+}
+
+impl Evidence {
+    fn add(&mut self, record: &FrameRecord) {
+        self.balance += if record.defect == Some(Defect::NotJson) { -1 } else { 1 };
+        self.has_message |= record.message_kind != MessageKind::Unknown;
+    }
+
+    fn is_other_text(self) -> bool {
+        self.balance < 0 && !self.has_message
+    }
 }
 
 fn open_capture(path: Option<&Path>, progress: &ProgressBar) -> anyhow::Result<Box<dyn BufRead>> {

@@ -1,5 +1,5 @@
 //! The child's life: its start, the signals meant for it, and its end.
-#![expect(unsafe_code, reason = "`pre_exec` and dying by any signal have no safe interface")]
+#![expect(unsafe_code, reason = "`pre_exec` and signal dispositions have no safe interface")]
 
 use std::ffi::OsStr;
 use std::io;
@@ -35,6 +35,9 @@ impl HeldSignals {
 pub(super) struct Child {
     process: process::Child,
     signals: SignalsInfo<WithOrigin>,
+    /// The signals that ask us to end, less those that we were started ignoring.
+    stop_signals: Vec<i32>,
+    is_told_to_stop: bool,
 }
 
 impl Child {
@@ -56,11 +59,18 @@ impl Child {
         // SAFETY: `prepare` only makes system calls. It neither allocates nor locks.
         let mut process = unsafe { command.pre_exec(prepare) }.spawn()?;
 
+        let mut stop_signals =
+            [SIGTERM, SIGINT, SIGHUP, SIGQUIT].map(|signal| signal as i32).to_vec();
+        stop_signals.retain(|&signal| !is_ignored(signal));
         FORWARDED.into_iter().try_for_each(|signal| signals.add_signal(signal as i32))?;
         FORWARDED.into_iter().chain([SIGCHLD]).collect::<SigSet>().thread_unblock()?;
         let pipes = process.stdin.take().zip(process.stdout.take());
         let (stdin, stdout) = pipes.expect("both were asked for");
-        Ok((Self { process, signals }, stdin.into(), stdout.into()))
+        Ok((
+            Self { process, signals, stop_signals, is_told_to_stop: false },
+            stdin.into(),
+            stdout.into(),
+        ))
     }
 
     /// Forwards signals until the child ends. One thread does both, so no signal can go to a
@@ -71,15 +81,27 @@ impl Child {
             if let Some(status) = self.process.try_wait()? {
                 return Ok(status);
             }
-            for signal in self.signals.wait().filter_map(|origin| missed_by_child(&origin)) {
-                _ = kill(pid, signal);
+            for origin in self.signals.wait() {
+                self.is_told_to_stop |= self.stop_signals.contains(&origin.signal);
+                _ = missed_by_child(&origin).map(|signal| kill(pid, signal));
             }
         }
     }
 
-    /// Whether we have been told to stop since the child ended.
-    pub(super) fn was_signalled_since(&mut self) -> bool {
-        self.signals.pending().any(|origin| origin.signal != SIGCHLD as i32)
+    /// Whether a signal has asked us to end, before the child did or since.
+    pub(super) fn is_told_to_stop(&mut self) -> bool {
+        let mut signals = self.signals.pending();
+        self.is_told_to_stop |= signals.any(|origin| self.stop_signals.contains(&origin.signal));
+        self.is_told_to_stop
+    }
+}
+
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
     }
 }
 

@@ -17,6 +17,15 @@ fn wait<const N: usize>(watched: [(BorrowedFd<'_>, PollFlags); N]) -> io::Result
     }
 }
 
+/// Lets a pipe hold `len` bytes, where the system can. Nothing depends on it.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(super) fn widen(pipe: impl AsFd, len: usize) {
+    #[cfg(target_os = "linux")]
+    {
+        _ = nix::fcntl::fcntl(pipe, nix::fcntl::FcntlArg::F_SETPIPE_SZ(len as i32));
+    }
+}
+
 /// Writes as if the descriptor were blocking, until `stop` becomes readable.
 pub(super) struct Destination<'a, F> {
     pub(super) fd: F,

@@ -58,7 +58,7 @@ pub(crate) fn run(options: Options) -> anyhow::Result<ExitCode> {
     };
     let relay = Relay::start(&Pipe::new(), stdin, stdout)?;
     let status = child.wait()?;
-    relay.finish(|| child.was_signalled_since());
+    relay.finish(|| child.is_told_to_stop());
     outputs.finish();
     Ok(child::pass_on(status))
 }
