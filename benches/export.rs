@@ -266,6 +266,13 @@ fn main() {
     Trial { stock_batch: 1, ..any_order }.compare_all("protobuf, mixed, limited, any order");
     let ten_times = Trial::new(usize::MAX, Encoding::Protobuf, events(repeat_n(300, 500_000)));
     ten_times.compare_all("protobuf, ten times 300 B");
+    for (name, times) in
+        [("nothing but secret names", 10_000), ("ten times as many names", 100_000)]
+    {
+        let pieces = ["token:", "key=", "token:[\"", " --token [\"", "://a:b", "Cookie: "];
+        let events = pieces.map(|piece| json!(piece.repeat(times) + " = \"\"").to_string());
+        Trial::new(LIMIT, Encoding::Protobuf, events.into()).compare_redacting(name);
+    }
     for (name, stream) in inputs::streams(16 * MIB) {
         let events = stream.lines().map(String::from).collect();
         Trial::new(LIMIT, Encoding::Protobuf, events).compare_redacting(name);

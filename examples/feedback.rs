@@ -41,7 +41,8 @@ impl SessionLog {
             _ = channel.emit_waiting(Event::session("session-1", event)?.with_time(*time));
         }
         let counters = channel.shutdown(Duration::from_secs(10));
-        if counters.failed + counters.abandoned > 0 {
+        if counters.rejected + counters.failed + counters.abandoned > 0 {
+            // The next try starts from the same event, so it may send some of them twice.
             return Err(format!("try again later: {counters}").into());
         }
         self.shared = self.events.len();

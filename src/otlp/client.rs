@@ -22,6 +22,7 @@ use tokio::runtime::{self, Runtime};
 use tokio::sync::watch;
 
 use super::{Collector, ConfigError, Encoding, Failure};
+use crate::json::without_bom;
 use crate::sync::lock;
 
 /// The limit that the OTLP specification recommends.
@@ -127,7 +128,11 @@ impl Client {
         }
         match request.body(body).send().await {
             Err(error) if error.is_timeout() => (Err(Failure::TimedOut), None),
-            Err(error) => (Err(Failure::Transport(root_cause(&error.without_url()))), None),
+            Err(error) => {
+                let failure =
+                    if error.is_connect() { Failure::Unreachable } else { Failure::Disconnected };
+                (Err(failure(root_cause(&error.without_url()))), None)
+            }
             Ok(reply) if reply.status().is_success() => {
                 (rejected_records(reply).await.ok_or(Failure::BadReply), None)
             }
@@ -158,7 +163,9 @@ impl HttpClient for Client {
             Ok(_) => StatusCode::OK,
             Err(Failure::Status(status)) => StatusCode::from_u16(*status)?,
             // Stand-ins that the SDK does and does not retry.
-            Err(Failure::TimedOut | Failure::Transport(_)) => StatusCode::BAD_GATEWAY,
+            Err(Failure::TimedOut | Failure::Unreachable(_) | Failure::Disconnected(_)) => {
+                StatusCode::BAD_GATEWAY
+            }
             Err(Failure::BadReply | Failure::NotSent) => StatusCode::BAD_REQUEST,
         };
         *lock(&self.last_outcome) = Some(outcome);
@@ -191,10 +198,6 @@ fn read_all(mut reader: impl Read) -> io::Result<Bytes> {
 
 /// Reads a successful reply. `None` if it is a web page, too long, or never ends.
 async fn rejected_records(mut reply: reqwest::Response) -> Option<u64> {
-    let content_type = reply.headers().get(CONTENT_TYPE).map(HeaderValue::as_bytes);
-    if content_type.is_some_and(|name| name.starts_with(b"text/html")) {
-        return None;
-    }
     let mut body = Vec::new();
     while let Some(chunk) = reply.chunk().await.ok()? {
         body.extend_from_slice(&chunk);
@@ -203,13 +206,15 @@ async fn rejected_records(mut reply: reqwest::Response) -> Option<u64> {
         }
     }
     // Some receivers answer in JSON whatever they were sent, and some with a bare "OK".
-    let rejected = match serde_json::from_slice::<serde_json::Value>(&body) {
-        Ok(json) => {
-            let count = &json["partialSuccess"]["rejectedLogRecords"];
-            count.as_u64().or_else(|| count.as_str()?.parse().ok())
-        }
-        Err(_) => (ExportLogsServiceResponse::decode(&*body).ok())
-            .and_then(|reply| reply.partial_success?.rejected_log_records.try_into().ok()),
+    let rejected = if let Ok(json) = serde_json::from_slice::<serde_json::Value>(&body) {
+        let count = &json["partialSuccess"]["rejectedLogRecords"];
+        count.as_u64().or_else(|| count.as_str()?.parse().ok())
+    } else if let Ok(reply) = ExportLogsServiceResponse::decode(&*body) {
+        reply.partial_success.and_then(|partial| partial.rejected_log_records.try_into().ok())
+    } else if without_bom(&body).trim_ascii_start().starts_with(b"<") {
+        return None;
+    } else {
+        None
     };
     Some(rejected.unwrap_or(0))
 }

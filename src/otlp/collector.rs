@@ -154,7 +154,8 @@ impl Collector {
         Self { watchdog: after.min(MAX_WAIT), ..self }
     }
 
-    /// Gives diagnostics to `callback`, on a thread of their own.
+    /// Gives diagnostics to `callback`, on a thread of their own. A flush waits for that
+    /// thread, so the callback should not call one.
     ///
     /// By default they are logged at WARN, target `tracing_pipe::otlp`, at most ten a minute.
     pub fn on_diagnostic(self, callback: impl Fn(&Diagnostic) + Send + Sync + 'static) -> Self {

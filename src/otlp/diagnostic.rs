@@ -58,9 +58,12 @@ pub enum Failure {
     /// The reply had this status. Redirects are not followed.
     #[error("the collector answered with HTTP status {0}{hint}", hint = hint(*.0))]
     Status(u16),
-    /// The connection failed, for this reason.
+    /// No connection could be made, for this reason.
     #[error("cannot reach the collector: {0}")]
-    Transport(String),
+    Unreachable(String),
+    /// The connection broke, for this reason. Some collectors refuse a large request this way.
+    #[error("the connection to the collector broke: {0}")]
+    Disconnected(String),
     /// No reply came before the deadline.
     #[error("the collector did not answer in time")]
     TimedOut,

@@ -73,6 +73,25 @@ fn pretty_printed_json_is_refused_before_a_value_leaves_without_its_key() {
 }
 
 #[test]
+fn a_first_line_that_comes_in_pieces_is_not_taken_for_pretty_printing() {
+    let server = Server::accepting();
+    let mut child = ship(&server.url(), &[]).spawn().unwrap();
+    for piece in ["{", "}\n"] {
+        child.stdin.as_mut().unwrap().write_all(piece.as_bytes()).unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(200));
+    }
+    assert_ends(&child.wait_with_output().unwrap(), 0, &["1 delivered"]);
+}
+
+#[test]
+fn a_request_that_breaks_its_connection_does_not_stop_later_ones() {
+    let server =
+        Server::answering(|index, _| if index < 4 { Reply::Drop } else { Reply::status(200) });
+    let output = feed(&mut ship(&server.url(), &[]), "1\n".repeat(5000));
+    assert_ends(&output, 1, &["broke", "4488 delivered", "512 failed"]);
+}
+
+#[test]
 fn credentials_are_redacted_unless_that_is_turned_off() {
     let server = Server::accepting();
     for options in [&[][..], &["--no-redact"]] {

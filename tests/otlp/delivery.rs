@@ -66,8 +66,12 @@ fn a_redirect_or_a_web_page_is_not_a_delivery() {
         let outcome = outcome(move || Reply::Full(status, "Location: /login\r\n", Vec::new()));
         assert_eq!(outcome, (1, "3 failed".into(), failed(Failure::Status(status))));
     }
-    let page = outcome(|| Reply::Full(200, "Content-Type: text/html\r\n", "CANARY".into()));
+    let page = outcome(|| Reply::Full(200, "", "\n<!DOCTYPE html>CANARY".into()));
     assert_eq!(page, (1, "3 failed".into(), failed(Failure::BadReply)));
+    assert_eq!(
+        outcome(|| Reply::Full(200, "Content-Type: text/html\r\n", "OK".into())).1,
+        "3 delivered"
+    );
 }
 
 #[test]

@@ -52,6 +52,8 @@ pub(crate) fn text_attribute<'a>(attributes: &'a [KeyValue], key: &str) -> &'a s
 pub(crate) enum Reply {
     /// A status, header lines and a body.
     Full(u16, &'static str, Vec<u8>),
+    /// Closes the connection.
+    Drop,
     /// Never answers.
     Hang,
     /// Starts a successful reply, and then sends a byte now and then, forever.
@@ -209,6 +211,7 @@ fn serve(mut stream: BufReader<impl Read + Write>, shared: &Shared) -> io::Resul
                 out.write_all(&[head.as_bytes(), &body].concat())?;
                 out.flush()?;
             }
+            Reply::Drop => return Ok(()),
             Reply::Hang => return out.read(&mut [0]).map(drop),
             Reply::Trickle => {
                 out.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n")?;

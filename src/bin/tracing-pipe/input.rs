@@ -37,7 +37,8 @@ impl Input {
             let file = File::open(path).with_context(|| format!("cannot open {path:?}"))?;
             (format!("{path:?}"), Box::new(file))
         };
-        let source: Box<dyn Read + Send> = Box::new(progress.wrap_read(source));
+        let source = with_a_whole_first_line(progress.wrap_read(source));
+        let source = source.with_context(|| format!("cannot read {name}"))?;
         let mut input = Self { name, reader: BufReader::with_capacity(BUFFER_LEN, source) };
         if let Some(cause) = why_not_json_lines(input.start()?) {
             bail!("{} {cause}", input.name);
@@ -76,6 +77,20 @@ impl Input {
         }
         Ok(())
     }
+}
+
+/// A pipe may deliver a line in pieces, and the first is judged by its first read.
+fn with_a_whole_first_line(
+    mut source: impl Read + Send + 'static,
+) -> io::Result<Box<dyn Read + Send>> {
+    let (mut start, mut len) = (vec![0; BUFFER_LEN], 0);
+    while len < BUFFER_LEN && memchr::memchr(b'\n', start[..len].trim_ascii_start()).is_none() {
+        match source.read(&mut start[len..])? {
+            0 => return Ok(Box::new(io::Cursor::new(start).take(len as u64))),
+            more => len += more,
+        }
+    }
+    Ok(Box::new(io::Cursor::new(start).take(len as u64).chain(source)))
 }
 
 fn trim(line: &[u8]) -> &[u8] {

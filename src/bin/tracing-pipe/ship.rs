@@ -72,6 +72,7 @@ struct Shipment {
     max_line_len: usize,
     progress: ProgressBar,
     skipped_lines: AtomicU64,
+    last_line: AtomicU64,
 }
 
 pub(crate) fn run(options: Options) -> anyhow::Result<ExitCode> {
@@ -117,11 +118,13 @@ impl Shipment {
             max_line_len: limit.max(MAX_LINE_LEN),
             progress,
             skipped_lines: AtomicU64::new(0),
+            last_line: AtomicU64::new(0),
         })
     }
 
     fn send_all(&self, mut input: Input) -> anyhow::Result<()> {
         let read = input.for_each_line(self.max_line_len, |number, line| {
+            self.last_line.store(number, Relaxed);
             let why = match self.event(line).map(|event| self.channel.emit_waiting(event)) {
                 Ok(Ok(())) => return Ok(true),
                 Ok(Err(Refused::ShutDown)) => return Ok(false),
@@ -166,12 +169,16 @@ impl Shipment {
             strikes += match diagnostic {
                 // These are about one request's content.
                 Diagnostic::Failed { cause: Failure::Status(400 | 413), .. } => 0,
-                Diagnostic::Failed { cause: Failure::Status(_), .. } => 1,
+                Diagnostic::Failed {
+                    cause: Failure::Status(_) | Failure::Disconnected(_), ..
+                } => 1,
                 Diagnostic::Failed { .. } => MAX_STRIKES,
                 _ => 0,
             };
             if strikes >= MAX_STRIKES {
-                self.progress.suspend(|| say!("stopping, since the collector is down or refusing"));
+                let line = self.last_line.load(Relaxed);
+                self.progress
+                    .suspend(|| say!("stopping at line {line}: the collector is down or refusing"));
                 break;
             }
         }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::edits::Edits;
 use super::names::{Secrecy, holds_a_pairs_value, is_secret, names_a_pair, secrecy};
-use super::{REDACTED, text};
+use super::{REDACTED_JSON, text};
 use crate::json::Cursor;
 
 /// Bounds the memory that a walk takes.
@@ -16,6 +16,7 @@ enum Role {
     Member(Secrecy),
     PairName,
     PairValue,
+    Type,
     /// In an array, with whether the element before it names a secret.
     Element {
         follows_secret_name: bool,
@@ -27,6 +28,8 @@ struct Container {
     role: Role,
     /// An array in an array may be a header: `[["Authorization", "..."]]`.
     may_be_a_pair: bool,
+    /// `{"type": "string"}` under `password` describes a tool's input, and holds no secret.
+    is_schema: bool,
     pair_is_secret: bool,
     pair_value: Option<Range<usize>>,
 }
@@ -37,7 +40,7 @@ pub(super) fn redact(json: &mut String) -> Option<bool> {
     let (mut open, mut edits) = (Vec::<Container>::new(), Edits::default());
     while let Some(token) = cursor.peek() {
         let mut start = cursor.position();
-        let mut decoded = None;
+        let (mut decoded, mut is_schema) = (None, false);
         match token {
             b',' | b':' => {
                 cursor.advance(1);
@@ -53,6 +56,7 @@ pub(super) fn redact(json: &mut String) -> Option<bool> {
                 cursor.advance(1);
                 let closed = open.pop()?;
                 start = closed.start;
+                is_schema = closed.is_schema && closed.pair_value.is_none();
                 if let Some(value) = closed.pair_value.filter(|_| closed.pair_is_secret) {
                     hide(value, json, &mut edits);
                 }
@@ -69,7 +73,7 @@ pub(super) fn redact(json: &mut String) -> Option<bool> {
         let Some(container) = open.last_mut() else { break };
         if cursor.peek() == Some(b':') {
             container.role = Role::after_key(&decoded?);
-        } else if container.is_secret(value.clone(), decoded.as_deref()) {
+        } else if container.is_secret(value.clone(), decoded.as_deref()) && !is_schema {
             hide(value, json, &mut edits);
         }
     }
@@ -79,7 +83,7 @@ pub(super) fn redact(json: &mut String) -> Option<bool> {
 fn hide(value: Range<usize>, json: &str, edits: &mut Edits) {
     // These can hold no secret, and often say whether one is set.
     if !matches!(&json[value.clone()], "null" | "true" | "false" | r#""""# | "[]" | "{}") {
-        edits.replace(value, format!("\"{REDACTED}\""));
+        edits.replace(value, REDACTED_JSON);
     }
 }
 
@@ -89,6 +93,8 @@ impl Role {
             Self::PairName
         } else if holds_a_pairs_value(key) {
             Self::PairValue
+        } else if key == b"type" {
+            Self::Type
         } else {
             Self::Member(secrecy(key))
         }
@@ -101,6 +107,7 @@ impl Container {
             start,
             role: Role::Element { follows_secret_name: false },
             may_be_a_pair: parent.is_some_and(|parent| matches!(parent.role, Role::Element { .. })),
+            is_schema: false,
             pair_is_secret: false,
             pair_value: None,
         }
@@ -109,9 +116,9 @@ impl Container {
     /// Takes the next value, which is `text` if it is a string.
     fn is_secret(&mut self, value: Range<usize>, text: Option<&[u8]>) -> bool {
         match self.role {
-            Role::Member(Secrecy::None) => {}
-            Role::Member(Secrecy::OfText) => return text.is_some(),
             Role::Member(Secrecy::OfAnyValue) => return true,
+            Role::Member(secrecy) => return text.is_some_and(|text| secrecy.covers(text)),
+            Role::Type => self.is_schema = matches!(text, Some(b"string" | b"object")),
             Role::PairName => self.pair_is_secret |= text.is_some_and(is_secret),
             Role::PairValue => self.pair_value = Some(value),
             Role::Element { follows_secret_name } => {

@@ -4,7 +4,9 @@ mod attributes;
 mod credentials;
 mod edits;
 mod exact;
+mod named;
 mod names;
+mod shapes;
 mod text;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -19,6 +21,7 @@ pub type RuleError = Box<dyn std::error::Error + Send + Sync>;
 type Rule = Box<dyn Fn(&mut Value) -> Result<(), RuleError> + Send + Sync>;
 
 const REDACTED: &str = "[REDACTED]";
+const REDACTED_JSON: &str = r#""[REDACTED]""#;
 
 #[derive(Default)]
 pub(super) struct Redactor {

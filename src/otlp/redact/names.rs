@@ -3,51 +3,20 @@
 use std::sync::LazyLock;
 
 /// Compared with the end of a name, ignoring case, separators and trailing digits.
-const SECRET_ENDINGS: [&str; 29] = [
-    "password",
-    "passwords",
-    "passwd",
-    "passphrase",
-    "secret",
-    "secrets",
-    "token",
-    "jwt",
-    "credential",
-    "credentials",
-    "authorization",
-    "cookie",
-    "cookies",
-    "connectionstring",
-    "apikey",
-    "apikeys",
-    "accesskey",
-    "accountkey",
-    "authkey",
-    "encryptionkey",
-    "licensekey",
-    "masterkey",
-    "privatekey",
-    "secretkey",
-    "secretkeybase",
-    "signingkey",
-    "subscriptionkey",
-    "clientkey",
-    "clientkeydata",
-];
+const SECRET_ENDINGS: &str = "password passwords passwd passphrase secret secrets secretstring token \
+    jwt credential credentials authorization cookie cookies connectionstring apikey apikeys \
+    accesskey accountkey authkey clientkey clientkeydata encryptionkey licensekey masterkey \
+    privatekey secretkey secretkeybase signingkey subscriptionkey";
 
-/// Tokens that are cursors or units.
-const HARMLESS_ENDINGS: [&str; 7] = [
-    "progresstoken",
-    "pagetoken",
-    "nexttoken",
-    "continuationtoken",
-    "cancellationtoken",
-    "pertoken",
-    "firsttoken",
-];
+/// Cursors, units, and keys that unlock nothing.
+const HARMLESS_ENDINGS: &str = "progresstoken pagetoken nexttoken continuationtoken cancellationtoken \
+    pertoken firsttoken maxtoken cachekey idempotencykey publickey";
+
+/// Words that may follow the one that matters, as in `SECRET_KEY_PROD`.
+const QUALIFIERS: &str = "prod production dev staging test live local old new";
 
 /// The other words that the rules below look for at the end of a name.
-const OTHER_ENDINGS: [&str; 7] = ["auth", "pwd", "key", "pat", "pass", "name", "value"];
+const OTHER_ENDINGS: &str = "auth pwd key pat pass sig signature name value";
 
 /// A quick first test on the last three letters, which nearly all names fail.
 #[inline]
@@ -57,10 +26,8 @@ pub(super) fn may_matter(name: &[u8]) -> bool {
     }
     static ENDINGS: LazyLock<[u32; 32 * 32]> = LazyLock::new(|| {
         let mut table = [0; 32 * 32];
-        let endings = SECRET_ENDINGS.iter().chain(&OTHER_ENDINGS);
-        for (index, bit) in
-            endings.filter_map(|ending| Some(slot(*ending.as_bytes().last_chunk()?)))
-        {
+        let endings = [SECRET_ENDINGS, QUALIFIERS, OTHER_ENDINGS].into_iter().flat_map(words);
+        for (index, bit) in endings.filter_map(|ending| Some(slot(*ending.last_chunk()?))) {
             table[index] |= bit;
         }
         table
@@ -75,42 +42,76 @@ pub(super) fn is_in_name(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Secrecy {
     None,
+    /// The name is mostly harmless, so the value must look like a key as well.
+    OfOpaqueText,
     /// The name has harmless uses too, which mostly hold objects or numbers.
     OfText,
     OfAnyValue,
 }
 
-pub(super) fn secrecy(name: &[u8]) -> Secrecy {
-    let Some(last) = name.iter().rposition(u8::is_ascii_alphabetic) else { return Secrecy::None };
-    let name = &name[..=last];
-    if !may_matter(name) {
-        return Secrecy::None;
+impl Secrecy {
+    pub(super) fn covers(self, text: &[u8]) -> bool {
+        let is_opaque = || {
+            text.len() >= 20
+                && text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-+=%".contains(byte))
+                && text.iter().any(u8::is_ascii_digit)
+        };
+        !text.is_empty() && (self > Self::OfOpaqueText || self == Self::OfOpaqueText && is_opaque())
     }
+}
+
+fn words(list: &'static str) -> impl Iterator<Item = &'static [u8]> {
+    list.split_ascii_whitespace().map(str::as_bytes)
+}
+
+/// What is before a name's last word, if anything, and that word.
+fn split_last_word(name: &[u8]) -> (Option<&[u8]>, &[u8]) {
+    match name.iter().rposition(|byte| matches!(byte, b'_' | b'-' | b'.')) {
+        Some(separator) => (Some(&name[..separator]), &name[separator + 1..]),
+        None => (None, name),
+    }
+}
+
+pub(super) fn secrecy(name: &[u8]) -> Secrecy {
+    static LISTS: LazyLock<[Vec<&[u8]>; 3]> = LazyLock::new(|| {
+        [SECRET_ENDINGS, HARMLESS_ENDINGS, QUALIFIERS].map(|list| words(list).collect())
+    });
+
+    let last = name.iter().rposition(u8::is_ascii_alphabetic);
+    let Some(name) = last.map(|last| &name[..=last]).filter(|name| may_matter(name)) else {
+        return Secrecy::None;
+    };
+    let [secret, harmless, qualifiers] = &*LISTS;
+    let name = match split_last_word(name) {
+        (Some(rest), word) if qualifiers.iter().any(|known| word.eq_ignore_ascii_case(known)) => {
+            rest
+        }
+        _ => name,
+    };
     let mut letters = [0; 20];
     let from_the_end = name.iter().rev().filter(|byte| byte.is_ascii_alphanumeric());
     for (letter, byte) in letters.iter_mut().rev().zip(from_the_end) {
         *letter = byte.to_ascii_lowercase();
     }
-    let ends_with = |ending: &&str| letters.ends_with(ending.as_bytes());
-    if SECRET_ENDINGS.iter().any(ends_with) && !HARMLESS_ENDINGS.iter().any(ends_with) {
-        return Secrecy::OfAnyValue;
-    }
-    let mut words = name.rsplit(|byte| matches!(byte, b'_' | b'-' | b'.'));
-    match (words.next().unwrap_or_default(), words.next()) {
-        (b"auth" | b"Auth" | b"AUTH" | b"Pwd", _) => Secrecy::OfText,
-        // `STRIPE_KEY` and `X-Service-Key`, but not `key`, `cache_key` or `PWD`.
-        (b"KEY" | b"Key" | b"PAT" | b"PASS" | b"pass" | b"PWD" | b"pwd", Some(_)) => {
-            Secrecy::OfText
-        }
+    let ends_with = |ending: &&[u8]| ending.last() == letters.last() && letters.ends_with(ending);
+    match split_last_word(name) {
+        _ if harmless.iter().any(ends_with) => Secrecy::None,
+        _ if secret.iter().any(ends_with) => Secrecy::OfAnyValue,
+        (_, b"auth" | b"Auth" | b"AUTH" | b"pass" | b"Pwd") => Secrecy::OfText,
+        // `STRIPE_KEY` and `X-Service-Key`, but not `PWD`.
+        (Some(_), b"KEY" | b"Key" | b"PAT" | b"PASS" | b"PWD" | b"pwd") => Secrecy::OfText,
+        (None, b"sig") | (Some(_), b"Signature") => Secrecy::OfOpaqueText,
+        _ if letters.ends_with(b"key") => Secrecy::OfOpaqueText,
         _ => Secrecy::None,
     }
 }
 
+/// Whether the name alone says that what follows it is a secret.
 pub(super) fn is_secret(name: &[u8]) -> bool {
-    secrecy(name) != Secrecy::None
+    secrecy(name) >= Secrecy::OfText
 }
 
 /// The key under which a `{name, value}` pair has its name.

@@ -110,10 +110,56 @@ fn counts_ids_prose_and_code_stay_exactly_as_written() {
         "prose": "Bearer tokens expire. See task-0123456789abcdefghij at https://a.test:8080/a@b",
         "code": "let token = lexer.next();\nfn f(password: &str, secret: Vec<u8>)\nif token == x {}\nToken::Eof",
         "image": format!("{}/AIza{}", "iVBO".repeat(16), "x".repeat(40)),
+        "properties": {"password": {"type": "string"}}, "sort_key": "name", "max_token": 5,
+        "python": "input(\"Enter token: \") + f(\"a\")\nif s.startswith(\"-----BEGIN PRIVATE KEY-----\"): g(password=None)",
         "usage": "max_tokens=100 input_tokens: 5",
     });
     let json = format!("[{kept:#}, 123456789012345678901234567890, 1.50, \"\\u00e9\"]");
     assert_eq!(redact(&json), json);
+}
+
+#[test]
+fn colour_codes_and_escaped_line_breaks_hide_nothing() {
+    assert_hides(&json!("\u{1b}[01;31m\u{1b}[K§\u{1b}[m"), "sk-0123456789abcdef");
+    for text in [
+        "\u{1b}[32mAPI_\u{1b}[1mKEY\u{1b}[0m=§",
+        "\u{1b}[34m\"password\"\u{1b}[0m: \u{1b}[32m\"§\"\u{1b}[0m",
+        "DB_PASSWORD=§\nrun()\nB=2",
+        "Host: a\r\nAuthorization: §\r\n",
+    ] {
+        assert_hides(&json!(text), "swordfish");
+        assert_hides(&json!(json!(text).to_string()), "swordfish");
+    }
+}
+
+#[test]
+fn it_is_the_secret_that_goes_and_not_the_word_before_it() {
+    for text in [
+        r#"connect(token=t,password="§")"#,
+        r#"config/secrets:4:API_KEY="§""#,
+        r#"SECRET_KEY = b"§""#,
+        r#"api_key: str | None = "§""#,
+        r#""Authorization": ["x", "Basic §"]"#,
+        "X-Api-Key: Token §",
+        "password: |\n  a\n  §\nuser: me",
+        "SECRET = \"\"\"\n§\"\"\"",
+        "HTTP_AUTHORIZATION: Basic §",
+        "--token  §",
+        "postgres://me:ab/§@db",
+        "https://§@host",
+        "curl -u me:§",
+        "DB_PASSWORD=kX(m!§",
+        "password: kX&§",
+        "SECRET_KEY_PROD=§",
+        "**Password**: §",
+        "API key: §",
+        "/a?key=§&sig=§",
+        r#"{"pass":"§","openai_key":"§","SecretString":"§"}"#,
+    ] {
+        let json = json!(text.replace('§', "CANARY0123456789abcdef")).to_string();
+        assert!(!redact(&json).contains("CANARY"), "{text}");
+    }
+    assert_hides(&json!("a:\n  password: |\n    §\n  user: me"), "x\n    y");
 }
 
 #[test]
@@ -140,7 +186,7 @@ proptest! {
     fn any_text_comes_out_as_valid_json(
         pieces in prop::collection::vec(prop::sample::select(&[
             "token", "name", "value", "Cookie", "=", ":", " ", "\"", "'", "\\", "\n", " --", "é", "1",
-            "://", "@", "Bearer ", "abcdef", "&", " = ",
+            "://", "@", "\u{1b}[m", "n", "[", "|", "key", "\"\"\"", "-----BEGIN PRIVATE KEY-----", "Bearer ", "abcdef", "&", " = ",
         ][..]), 0..24),
     ) {
         let text = pieces.concat();
