@@ -66,8 +66,9 @@ impl Trial {
             _ => event.len() + 200,
         };
         let sizes: Vec<usize> = events.iter().map(size).collect();
-        let fits =
-            |&batch: &usize| sizes.windows(batch).all(|run| run.iter().sum::<usize>() <= limit);
+        let fits = |&batch: &usize| {
+            sizes.windows(batch.min(sizes.len())).all(|run| run.iter().sum::<usize>() <= limit)
+        };
         let stock_batch =
             if limit == usize::MAX { 512 } else { Vec::from_iter(1..=512).partition_point(fits) };
         let (refusals, events) = (Arc::default(), events.into_iter().map(Arc::from).collect());
