@@ -98,6 +98,7 @@ impl Framer {
     }
 
     /// Shows the frame that `pieces` and then a line feed would give, and changes nothing.
+    #[inline(always)]
     pub(crate) fn preview<'p, T>(
         &mut self,
         mut pieces: impl ExactSizeIterator<Item = &'p [u8]>,

@@ -53,6 +53,7 @@ impl Lookahead {
     }
 
     /// Looks at `buffers`, which are about to be written at `position`, where `framer` stands.
+    #[inline]
     pub(super) fn offer(&mut self, buffers: &[IoSlice<'_>], position: u64, framer: &mut Framer) {
         // The caller may have given up on the last write, as at a timeout.
         if self.left.take().is_some_and(|(len, expected)| ends(buffers, 0, len) != expected) {
@@ -103,6 +104,7 @@ impl Lookahead {
     }
 
     /// Notes that only the first `written` bytes of the `buffers` just offered went out.
+    #[inline]
     pub(super) fn expect_the_rest(&mut self, buffers: &[IoSlice<'_>], written: usize) {
         let len = buffers.iter().map(|buffer| buffer.len()).sum::<usize>().saturating_sub(written);
         if len > 0 {
@@ -112,7 +114,7 @@ impl Lookahead {
 
     /// Gives the links still to be paired for a frame that really passed and ended at `end`.
     /// `found` are its links, if they have been read already.
-    #[inline]
+    #[inline(always)]
     pub(super) fn settle(&mut self, frame: Frame<'_>, end: u64, found: Option<Links>) -> Links {
         let read = || found.unwrap_or_else(|| links(frame));
         while self.frames.front().is_some_and(|offered| offered.end < end) {
@@ -142,6 +144,7 @@ impl Lookahead {
         (self.searched_to, self.line_start) = (0, 0);
     }
 
+    #[inline]
     fn retract_first(&mut self) {
         let ticket = self.frames.pop_front().and_then(|offered| offered.ticket);
         if let (Some(ticket), Some(pairing)) = (ticket, &self.pairing) {

@@ -101,6 +101,8 @@ impl Shipment {
         let limit = usize::try_from(options.max_request_bytes)?;
         let collector = (options.headers.add_to(Collector::new(&options.endpoint)?)?)
             .with_max_request_bytes(limit)
+            // The file can wait, so memory need only hold the next request.
+            .with_queue(Collector::DEFAULT_QUEUE_RECORDS, limit.saturating_mul(2))
             .with_gzip(options.gzip)
             .with_timeout(Duration::from_secs(options.timeout))
             .with_encoding(match options.protocol {

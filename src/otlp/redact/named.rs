@@ -12,7 +12,9 @@ use regex::bytes::Regex;
 use super::names::{
     Secrecy, holds_a_pairs_value, is_in_name, is_secret, may_matter, names_a_pair, secrecy,
 };
-use super::text::ESCAPED_BREAK;
+
+/// Stands for a line break that is still escaped. It ends a word, and not a quotation.
+pub(super) const ESCAPED_BREAK: u8 = 0x0B;
 
 const MAX_NAME_LEN: usize = 64;
 /// A longer word is not taken for code, which also keeps the search linear.

@@ -9,9 +9,6 @@ use regex::bytes::Regex;
 use super::edits::Edits;
 use super::{REDACTED, named, shapes};
 
-/// Stands for a line break that is still escaped. It ends a word, and not a quotation.
-pub(super) const ESCAPED_BREAK: u8 = 0x0B;
-
 /// The text with its credentials replaced, or `None` if it has none.
 pub(super) fn redact(text: &str) -> Option<String> {
     // Most strings are keys and single words, and all other rules need one of these bytes.
@@ -47,7 +44,7 @@ impl<'a> Plain<'a> {
             text.extend_from_slice(&original[copied..noise.start()]);
             match noise.as_bytes() {
                 [.., b'\\', b't'] => text.push(b'\t'),
-                [.., b'\\', _] => text.push(ESCAPED_BREAK),
+                [.., b'\\', _] => text.push(named::ESCAPED_BREAK),
                 _ => {}
             }
             copied = noise.end();
