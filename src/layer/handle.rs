@@ -4,7 +4,6 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use tracing::Dispatch;
 use tracing::dispatcher::WeakDispatch;
 
 use super::events;
@@ -29,7 +28,7 @@ impl Handle {
     pub fn flush(&self) -> Option<Suppressed> {
         let suppressed = self.state.take_held_back()?;
         let dispatch = self.state.dispatch.get().and_then(WeakDispatch::upgrade);
-        events::log_flush(&dispatch.unwrap_or_else(Dispatch::default), &suppressed);
+        events::log_flush(&dispatch.unwrap_or_default(), &suppressed);
         Some(suppressed)
     }
 }

@@ -135,14 +135,14 @@ fn shutdown_returns_on_time_says_what_was_left_and_sends_no_more() {
         let (channel, diagnostics) =
             open(to(&server).with_max_request_records(2).with_queue(4, 9999));
         thread::scope(|scope| {
-            let waiting = scope.spawn(|| (0..7).map(|n| channel.emit_waiting(event(n))).last());
+            let waiting = scope.spawn(|| (0..7).try_for_each(|n| channel.emit_waiting(event(n))));
             while channel.counters().pending < 6 || server.count() == 0 {
                 thread::yield_now();
             }
             let start = Instant::now();
             assert_eq!(channel.shutdown(BRIEF).pending, 0);
             assert!((BRIEF..10 * BRIEF).contains(&start.elapsed()));
-            assert_eq!(waiting.join().unwrap(), Some(Err(Refused::ShutDown)));
+            assert_eq!(waiting.join().unwrap(), Err(Refused::ShutDown));
         });
         assert!(diagnostics.iter().any(|told| told == Diagnostic::Abandoned { records: 6 }));
         thread::sleep(6 * BRIEF);

@@ -16,7 +16,7 @@ fn redact(json: &str) -> String {
 #[track_caller]
 fn assert_hides(template: &Value, secret: &str) {
     let with =
-        |text: &str| template.to_string().replace('§', &json!(text).to_string().trim_matches('"'));
+        |text: &str| template.to_string().replace('§', json!(text).to_string().trim_matches('"'));
     assert_eq!(redact(&with(secret)), with(REDACTED));
 }
 
