@@ -25,7 +25,7 @@ use super::{Collector, ConfigError, Encoding, Failure};
 use crate::json::without_bom;
 use crate::sync::lock;
 
-/// The limit that the OTLP specification recommends.
+/// The limit that the SDK's own clients have.
 const MAX_REPLY_BYTES: usize = 4 * 1024 * 1024;
 /// No retry starts later than this after a request's first attempt.
 const RETRY_WINDOW: Duration = Duration::from_secs(120);

@@ -8,9 +8,9 @@ const SECRET_ENDINGS: &str = "password passwords passwd passphrase secret secret
     accesskey accountkey authkey clientkey clientkeydata encryptionkey licensekey masterkey \
     privatekey secretkey secretkeybase signingkey subscriptionkey";
 
-/// Cursors, units, and keys that unlock nothing.
-const HARMLESS_ENDINGS: &str = "progresstoken pagetoken nexttoken continuationtoken cancellationtoken \
-    pertoken firsttoken maxtoken cachekey idempotencykey publickey";
+/// Cursors, units, and keys that unlock nothing. Only whole names: `FB_PAGE_TOKEN` is a secret.
+const HARMLESS_NAMES: &str = "progresstoken pagetoken nextpagetoken nexttoken continuationtoken \
+    cancellationtoken maxtoken costpertoken timetofirsttoken cachekey idempotencykey publickey";
 
 /// Words that may follow the one that matters, as in `SECRET_KEY_PROD`.
 const QUALIFIERS: &str = "prod production dev staging test live local old new";
@@ -77,7 +77,7 @@ fn split_last_word(name: &[u8]) -> (Option<&[u8]>, &[u8]) {
 
 pub(super) fn secrecy(name: &[u8]) -> Secrecy {
     static LISTS: LazyLock<[Vec<&[u8]>; 3]> = LazyLock::new(|| {
-        [SECRET_ENDINGS, HARMLESS_ENDINGS, QUALIFIERS].map(|list| words(list).collect())
+        [SECRET_ENDINGS, HARMLESS_NAMES, QUALIFIERS].map(|list| words(list).collect())
     });
 
     let last = name.iter().rposition(u8::is_ascii_alphabetic);
@@ -97,8 +97,10 @@ pub(super) fn secrecy(name: &[u8]) -> Secrecy {
         *letter = byte.to_ascii_lowercase();
     }
     let ends_with = |ending: &&[u8]| ending.last() == letters.last() && letters.ends_with(ending);
+    let is_whole =
+        |word: &&[u8]| ends_with(word) && letters.iter().rev().nth(word.len()) == Some(&0);
     match split_last_word(name) {
-        _ if harmless.iter().any(ends_with) => Secrecy::None,
+        _ if harmless.iter().any(is_whole) => Secrecy::None,
         _ if secret.iter().any(ends_with) => Secrecy::OfAnyValue,
         (_, b"auth" | b"Auth" | b"AUTH" | b"pass" | b"Pwd") => Secrecy::OfText,
         // `STRIPE_KEY` and `X-Service-Key`, but not `PWD`.

@@ -36,6 +36,8 @@ fn values_of_secret_names_go_at_any_depth() {
         "Set-Cookie",
         "STRIPE_KEY",
         "DB_PASS",
+        "developer_token",
+        "FB_PAGE_TOKEN",
         "auth",
     ] {
         assert_hides(&json!({"a": [{"b": {name: "§", "kept": 1}}]}), "hunter");

@@ -92,6 +92,7 @@ fn outbound(pipe: &Pipe, child: OwnedFd, stop: &PipeReader) -> io::Result<()> {
     Ok(dup2_stdin(File::open("/dev/null")?)?)
 }
 
+/// Keeps [`WRITES_TO_CLIENT`].
 struct ToClient<W>(W);
 
 impl<W: Write> Write for ToClient<W> {
