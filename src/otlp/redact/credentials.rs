@@ -10,6 +10,10 @@ use crate::json::Cursor;
 /// Bounds the memory that a walk takes.
 pub(super) const MAX_DEPTH: usize = 10_000;
 
+/// The keys of a JSON schema that describe a value, and cannot give one as `default` does.
+const SCHEMA_KEYS: [&[u8]; 6] =
+    [b"type", b"title", b"description", b"format", b"minLength", b"maxLength"];
+
 /// What the next value of a container is.
 #[derive(Clone, Copy)]
 enum Role {
@@ -29,7 +33,8 @@ struct Container {
     /// An array in an array may be a header: `[["Authorization", "..."]]`.
     may_be_a_pair: bool,
     /// `{"type": "string"}` under `password` describes a tool's input, and holds no secret.
-    is_schema: bool,
+    has_schema_type: bool,
+    has_other_keys: bool,
     pair_is_secret: bool,
     pair_value: Option<Range<usize>>,
 }
@@ -56,7 +61,7 @@ pub(super) fn redact(json: &mut String) -> Option<bool> {
                 cursor.advance(1);
                 let closed = open.pop()?;
                 start = closed.start;
-                is_schema = closed.is_schema && closed.pair_value.is_none();
+                is_schema = closed.has_schema_type && !closed.has_other_keys;
                 if let Some(value) = closed.pair_value.filter(|_| closed.pair_is_secret) {
                     hide(value, json, &mut edits);
                 }
@@ -72,7 +77,9 @@ pub(super) fn redact(json: &mut String) -> Option<bool> {
         let value = start..cursor.position();
         let Some(container) = open.last_mut() else { break };
         if cursor.peek() == Some(b':') {
-            container.role = Role::after_key(&decoded?);
+            let key = decoded?;
+            container.role = Role::after_key(&key);
+            container.has_other_keys |= !SCHEMA_KEYS.contains(&&*key);
         } else if container.is_secret(value.clone(), decoded.as_deref()) && !is_schema {
             hide(value, json, &mut edits);
         }
@@ -107,7 +114,8 @@ impl Container {
             start,
             role: Role::Element { follows_secret_name: false },
             may_be_a_pair: parent.is_some_and(|parent| matches!(parent.role, Role::Element { .. })),
-            is_schema: false,
+            has_schema_type: false,
+            has_other_keys: false,
             pair_is_secret: false,
             pair_value: None,
         }
@@ -118,7 +126,7 @@ impl Container {
         match self.role {
             Role::Member(Secrecy::OfAnyValue) => return true,
             Role::Member(secrecy) => return text.is_some_and(|text| secrecy.covers(text)),
-            Role::Type => self.is_schema = matches!(text, Some(b"string" | b"object")),
+            Role::Type => self.has_schema_type = matches!(text, Some(b"string" | b"object")),
             Role::PairName => self.pair_is_secret |= text.is_some_and(is_secret),
             Role::PairValue => self.pair_value = Some(value),
             Role::Element { follows_secret_name } => {

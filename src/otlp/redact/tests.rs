@@ -48,6 +48,14 @@ fn values_of_secret_names_go_at_any_depth() {
 }
 
 #[test]
+fn a_secret_that_looks_like_a_schema_goes() {
+    for key in ["value", "default", "data"] {
+        let json = json!({"password": {"type": "string", key: "hunter"}}).to_string();
+        assert_eq!(redact(&json), r#"{"password":"[REDACTED]"}"#);
+    }
+}
+
+#[test]
 fn pairs_and_arguments_go_in_either_order() {
     let server = json!({
         "env": [{"name": "GITHUB_TOKEN", "value": "§"}, {"name": "PATH", "value": "/bin"}],
@@ -112,7 +120,7 @@ fn counts_ids_prose_and_code_stay_exactly_as_written() {
         "prose": "Bearer tokens expire. See task-0123456789abcdefghij at https://a.test:8080/a@b",
         "code": "let token = lexer.next();\nfn f(password: &str, secret: Vec<u8>)\nif token == x {}\nToken::Eof",
         "image": format!("{}/AIza{}", "iVBO".repeat(16), "x".repeat(40)),
-        "properties": {"password": {"type": "string"}}, "sort_key": "name", "max_token": 5,
+        "properties": {"password": {"type": "string", "description": "Yours"}}, "sort_key": "name", "max_token": 5,
         "python": "input(\"Enter token: \") + f(\"a\")\nif s.startswith(\"-----BEGIN PRIVATE KEY-----\"): g(password=None)",
         "usage": "max_tokens=100 input_tokens: 5",
     });
