@@ -8,15 +8,12 @@ const MAX_WIRE_LEN: usize = MAX_CHARS * r"\ud83d\ude00".len();
 
 pub(super) fn name(text: Text<'_>) -> String {
     let decoded = text.decode_start(MAX_WIRE_LEN);
-    let is_plain = |all: bool, byte: &u8| all & (b' '..=b'~').contains(byte);
-    if decoded.len() <= MAX_CHARS
-        && decoded.iter().fold(true, is_plain)
-        && let Ok(name) = str::from_utf8(&decoded)
-    {
-        return name.to_owned();
+    let name = String::from_utf8_lossy(&decoded);
+    if decoded.len() <= MAX_CHARS && decoded.iter().all(|byte| (b' '..=b'~').contains(byte)) {
+        return name.into_owned();
     }
     let shown = |c| if is_printable(c) { c } else { char::REPLACEMENT_CHARACTER };
-    String::from_utf8_lossy(&decoded).chars().take(MAX_CHARS).map(shown).collect()
+    name.chars().take(MAX_CHARS).map(shown).collect()
 }
 
 /// False for what could break a line, move a cursor or reorder the text around it.

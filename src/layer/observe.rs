@@ -35,7 +35,7 @@ pub(crate) fn measure(
     dispatch.map_or_else(|| get_default(announce), announce);
     let Some(order) = turn.as_ref().and_then(Turn::order) else { return pair(None) };
     // Outside `get_default`, within which a callback's own logs would be lost.
-    let dispatch = dispatch.cloned().unwrap_or_else(|| get_default(Dispatch::clone));
+    let dispatch = dispatch.cloned().unwrap_or_default();
     order.carry_out(&dispatch, span, direction, frame, pair);
 }
 

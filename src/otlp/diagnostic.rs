@@ -133,7 +133,7 @@ impl Backlog {
 
 /// The default callback. It logs to the subscriber that is current now, if there is one.
 pub(super) fn log_at_a_limited_rate() -> DiagnosticCallback {
-    let dispatch = tracing::dispatcher::get_default(Dispatch::clone);
+    let dispatch = Dispatch::default();
     let limiter = Limiter::new(LOGGED_PER_MINUTE, Duration::from_secs(60), &MonotonicClock);
     let budget = Mutex::new((limiter, 0_i64));
     Arc::new(move |diagnostic| {

@@ -2,7 +2,6 @@
 //!
 //! Records that share a request share its envelope, so it is never larger than the sum of these.
 
-use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use opentelemetry::logs::AnyValue;
@@ -17,24 +16,23 @@ use prost::encoding::encoded_len_varint;
 
 use super::Encoding;
 
-#[derive(Clone)]
 pub(super) enum Measure {
     Protobuf {
         resource_len: usize,
     },
     #[cfg(feature = "otlp-json")]
-    Json(Arc<ResourceAttributesWithSchema>),
+    Json(ResourceAttributesWithSchema),
 }
 
 impl Measure {
     pub(super) fn new(encoding: Encoding, resource: &Resource) -> Self {
-        let resource = Arc::new(ResourceAttributesWithSchema::from(resource));
+        let resource = ResourceAttributesWithSchema::from(resource);
         match encoding {
             Encoding::Protobuf => {
-                let attributes = resource.attributes.0.clone();
+                let attributes = resource.attributes.0;
                 let envelope = ResourceLogs {
                     resource: Some(resource::v1::Resource { attributes, ..Default::default() }),
-                    schema_url: resource.schema_url.clone().unwrap_or_default(),
+                    schema_url: resource.schema_url.unwrap_or_default(),
                     scope_logs: Vec::new(),
                 };
                 Self::Protobuf { resource_len: envelope.encoded_len() }

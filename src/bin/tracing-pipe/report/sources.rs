@@ -95,12 +95,8 @@ impl Source {
         self.duplicate_bytes =
             self.duplicate_bytes.saturating_add(record.duplicate_bytes.unwrap_or(0));
         if let Some(list) = &record.top_paths {
-            let mut start = 0;
-            for end in memchr::memchr_iter(b' ', list.as_bytes()).chain([list.len()]) {
-                let entry = &list[std::mem::replace(&mut start, end + 1)..end];
-                if let Some(sign) = entry.bytes().rposition(|byte| byte == b'=') {
-                    self.add_path(&entry[..sign], entry[sign + 1..].parse().unwrap_or(0));
-                }
+            for (path, bytes) in list.split(' ').filter_map(|entry| entry.rsplit_once('=')) {
+                self.add_path(path, bytes.parse().unwrap_or(0));
             }
         } else if let (Some(path), Some(bytes)) = (&record.largest_path, record.largest_path_bytes)
         {
